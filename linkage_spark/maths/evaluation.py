@@ -1,0 +1,88 @@
+"""A linkage measured against the truth."""
+
+from pydantic import BaseModel, ConfigDict, computed_field
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Accuracy(_Part):
+    threshold: float
+    links: int
+    correct: int
+    matches: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def precision(self) -> float:
+        return self.correct / self.links if self.links else 1.0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def recall(self) -> float:
+        return self.correct / self.matches if self.matches else 1.0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / (self.links + self.matches) if self.links + self.matches else 1.0
+
+
+class Band(_Part):
+    """Candidates in a tenth of the probability scale."""
+
+    lower: float
+    pairs: int
+    mean_probability: float
+    share_true: float
+
+
+class PatternShare(_Part):
+    states: list[int | None]
+    matches: int
+    share: float
+
+
+class Evaluation(_Part):
+    by: str
+    """What the thresholds are of: `probability` or `score`."""
+    accuracy: Accuracy
+    by_threshold: list[Accuracy]
+    calibration: list[Band]
+    identifiers: list[str]
+    patterns: list[PatternShare]
+    """The commonest agreement patterns among true pairs."""
+    missed: dict[str, int]
+    """Matches that were not linked, by cause: `blocking`, `threshold` or `assignment`."""
+
+    def headline(self) -> str:
+        at = self.accuracy
+        return (
+            f"precision {at.precision:.4f}, recall {at.recall:.4f}, F1 {at.f1:.4f} "
+            f"({at.correct:,} of {at.links:,} links are right; {at.matches:,} matches to find)."
+        )
+
+    def __str__(self) -> str:
+        lines = [
+            self.headline(),
+            "Missed through " + ", ".join(f"{cause}: {n:,}" for cause, n in self.missed.items()),
+            f"\n{self.by:>12}       links  precision  recall      F1",
+            *(
+                f"{a.threshold:12g} {a.links:11,} {a.precision:10.4f} {a.recall:7.4f} {a.f1:7.4f}"
+                for a in self.by_threshold
+            ),
+            "\n probability  candidates  mean probability  share true",
+            *(
+                f"  {b.lower:.1f} to {b.lower + 0.1:.1f} {b.pairs:11,} {b.mean_probability:17.3f} "
+                f"{b.share_true:11.3f}"
+                for b in self.calibration
+            ),
+            f"\n     matches   share  states of {', '.join(self.identifiers)}",
+            *(
+                f"{p.matches:12,} {p.share:7.3f}  "
+                + " ".join("-" if state is None else str(state) for state in p.states)
+                for p in self.patterns[:20]
+            ),
+        ]
+        return "\n".join(lines)
