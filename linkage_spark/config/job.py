@@ -1,0 +1,107 @@
+"""A whole job: one primary file, its secondaries and the output."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveInt, field_validator
+
+from linkage_spark.config.section import (
+    Fault,
+    Raw,
+    Section,
+    Text,
+    repeated_names,
+    suggest,
+)
+from linkage_spark.config.settings import Method
+from linkage_spark.config.source import Format, Source, Table
+from linkage_spark.errors import ConfigError
+
+MAX_SECONDARIES = 100
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Limits(Section):
+    """A run that breaks one of these is not published."""
+
+    min_link_rate: Share | None = None
+    max_link_rate: Share | None = None
+    max_weight_drift: Annotated[float, Field(ge=0, le=100)] | None = None
+
+
+class Truth(Table):
+    """True links: a table of `primary_id` and `secondary_id`, or a column equal for matches."""
+
+    column: Text | None = None
+    secondary_column: Text | None = None
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        if sum(raw.get(key) is not None for key in ("column", "path", "table")) != 1:
+            yield (), 'give exactly one of "column", "path" and "table".'
+
+
+class Secondary(Method, Source):
+    transfer: dict[Text, Text] = Field(default_factory=dict)
+    """Each column to copy, and its name in `linked`. A list keeps the names."""
+    pairs: Table | None = None
+    truth: Truth | None = None
+    model: Text | None = None
+    incremental: bool = False
+    limits: Limits = Limits()
+
+    @field_validator("transfer", mode="before")
+    @classmethod
+    def _keep_names(cls, transfer: Any) -> Any:
+        names = [transfer] if isinstance(transfer, str) else transfer
+        return {str(name): name for name in names} if isinstance(names, list | tuple) else names
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        yield from super().cross_check(raw)
+        if raw.get("incremental") is True and not raw.get("model"):
+            yield ("incremental",), 'needs one model for old and new records. Add "model: latest".'
+
+
+class Output(Section):
+    path: Text
+    format: Format = "parquet"
+    catalog_schema: Text | None = Field(None, alias="schema")
+    scratch: Text | None = None
+    keep_runs: PositiveInt | None = None
+
+    @property
+    def is_delta(self) -> bool:
+        return self.format == "delta" or self.catalog_schema is not None
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        if raw.get("schema") and raw.get("format", "delta") != "delta":
+            yield (
+                ("format",),
+                'catalog tables are Delta. Write "format: delta", or remove "schema".',
+            )
+
+
+class Config(Section):
+    primary: Source
+    secondaries: tuple[Secondary, ...] = Field(min_length=1, max_length=MAX_SECONDARIES)
+    output: Output
+
+    def select(self, name: str | None) -> tuple[Secondary, ...]:
+        """The secondary of that name, or all of them."""
+        chosen = tuple(each for each in self.secondaries if name in (None, each.name))
+        if not chosen:
+            names = [each.name for each in self.secondaries]
+            raise ConfigError(f'The config has no secondary "{name}". {suggest(str(name), names)}')
+        return chosen
+
+    def tables(self) -> list[Table]:
+        """Every table that the job reads."""
+        pairs = [each.pairs for each in self.secondaries if each.pairs]
+        return [self.primary, *self.secondaries, *pairs]
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        yield from repeated_names(raw, "secondaries")

@@ -1,0 +1,100 @@
+"""From YAML text and `--set` overrides to a checked config."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from linkage_spark.config.job import Config
+from linkage_spark.errors import ConfigError
+
+MAX_CONFIG_CHARACTERS = 1_000_000
+_MAX_NODES = 100_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses repeated keys, and keeps `no`, `007` and `1900-01-01` as the text that was typed."""
+
+    yaml_implicit_resolvers: dict = {}  # noqa: RUF012 - PyYAML's own way to set resolvers
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f'the key "{key.value}" is given twice'
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+for _tag, _pattern in {
+    "null": r"~|null|",
+    "bool": r"(?i:true|false)",
+    "int": r"-?(0|[1-9][0-9_]*)",
+    "float": r"-?([0-9]*\.[0-9]+|[0-9.]+e[-+]?[0-9]{1,2})",
+    "merge": r"<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+def parse_config(text: str, origin: str, overrides: Sequence[str] = ()) -> Config:
+    if len(text) > MAX_CONFIG_CHARACTERS:
+        raise ConfigError(f"{origin} is over {MAX_CONFIG_CHARACTERS:,} characters. Is it a config?")
+    raw = _read_yaml(text, origin)
+    if not isinstance(raw, dict):
+        raise ConfigError(
+            f'{origin} is not a config: it needs "primary", "secondaries" and "output".'
+        )
+    for override in overrides:
+        _apply(raw, override)
+    return Config.parse(raw, origin)
+
+
+def _read_yaml(text: str, origin: str) -> Any:
+    try:
+        return _expand(yaml.load(text, _Loader), [0])
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError):
+        raise ConfigError(f"{origin} is not valid YAML. Save it as UTF-8 text.") from None
+    except RecursionError:
+        raise ConfigError(f"{origin} nests or repeats too much to be a config.") from None
+
+
+def _expand(node: Any, nodes: list[int]) -> Any:
+    """Copy what YAML anchors share, so that an override changes one place."""
+    nodes[0] += 1
+    if nodes[0] > _MAX_NODES:
+        raise RecursionError
+    if isinstance(node, dict):
+        return {str(key): _expand(value, nodes) for key, value in node.items()}
+    return [_expand(value, nodes) for value in node] if isinstance(node, list) else node
+
+
+def _apply(raw: dict, override: str) -> None:
+    """List entries go by position or name: `secondaries[0].id`, `secondaries.register.id`."""
+    key, equals, text = override.partition("=")
+    steps = re.findall(r"[^.\[\]]+", key)
+    if not equals or not steps:
+        raise ConfigError(f'--set {override}: write KEY=VALUE, such as "output.path=out/test".')
+    parent: Any = raw
+    for depth, step in enumerate(steps, 1):
+        slot = _find_slot(parent, step)
+        if slot is None:
+            raise ConfigError(f'--set {key}: "{".".join(steps[: depth - 1])}" has no "{step}".')
+        if depth == len(steps):
+            is_text = step in ("path", "table", "model", "scratch", "separator", "decimal")
+            parent[slot] = text if is_text and text != "null" else _read_yaml(text, f"--set {key}")
+        else:
+            parent = parent.setdefault(slot, {}) if isinstance(parent, dict) else parent[slot]
+
+
+def _find_slot(parent: Any, step: str) -> str | int | None:
+    if not isinstance(parent, list):
+        return step if isinstance(parent, dict) else None
+    for position, entry in enumerate(parent):
+        if step == str(position) or (isinstance(entry, dict) and entry.get("name") == step):
+            return position
+    return None

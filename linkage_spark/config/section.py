@@ -1,0 +1,126 @@
+"""The base of every part of the config, and the wording of its faults."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from linkage_spark.errors import ConfigError
+
+Location = tuple[str | int, ...]
+Fault = tuple[Location, str]
+Raw = Mapping[str, Any]
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Section")
+
+Text = Annotated[str, Field(min_length=1)]
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        """Faults between keys. It sees the unchecked input, so other faults cannot hide these."""
+        yield from ()
+
+    @classmethod
+    def parse(cls: type[S], raw: Any, origin: str) -> S:
+        try:
+            return cls.model_validate(raw)
+        except ValidationError as error:
+            faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
+            raise ConfigError(describe_faults(origin, faults)) from None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _gather_faults(cls, raw: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        faults: list[Fault] = []
+        try:
+            section = handler(raw)
+        except ValidationError as error:
+            faults += [(fault["loc"], reword(fault, cls.model_fields)) for fault in error.errors()]
+        if isinstance(raw, Mapping):
+            faults += cls.cross_check(raw)
+        if faults:
+            details = [
+                InitErrorDetails(
+                    type=PydanticCustomError("fault", "{text}", {"text": text}), loc=at, input=None
+                )
+                for at, text in faults
+            ]
+            raise ValidationError.from_exception_data(cls.__name__, details)
+        return section
+
+
+def reword(fault: ErrorDetails, keys: Iterable[str]) -> str:
+    """One of pydantic's messages, in the terms of a YAML file."""
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key. {suggest(str(fault['loc'][-1]), keys)}"
+    plain = {
+        "missing": "this key is required.",
+        "model_type": "should be a mapping of keys to values.",
+        "tuple_type": "should be a list.",
+        "too_short": "should not be empty.",
+        "string_too_short": "should not be empty.",
+        "too_long": f"has more than the limit of {fault.get('ctx', {}).get('max_length')} entries.",
+    }
+    text = plain.get(fault["type"], fault["msg"])
+    text = text.removeprefix("Value error, ").removeprefix("Input ")
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def suggest(given: str, choices: Iterable[str]) -> str:
+    """
+    >>> suggest("jaro_winker", ["exact", "jaro_winkler"])
+    'Did you mean "jaro_winkler"?'
+    >>> suggest("soundex", ["exact", "jaro_winkler"])
+    'Choose from: exact, jaro_winkler.'
+    """
+    choices = list(choices)
+    close = get_close_matches(given.lower(), choices, n=1, cutoff=0.75)
+    if close:
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(choices)}." if choices else "Remove it."
+
+
+def describe_faults(origin: str, faults: list[Fault]) -> str:
+    lines = [f"{origin} has {len(faults)} problem{'s' if len(faults) > 1 else ''}:"]
+    for location, text in faults:
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
+        lines.append(f"  {key.lstrip('.')}: {text}" if key else f"  {text}")
+    return "\n".join(lines)
+
+
+def entries(raw: Raw, key: str) -> list[Raw]:
+    """The sections listed under a key of unchecked input. Anything else counts as empty."""
+    listed = raw.get(key)
+    items = listed if isinstance(listed, list | tuple) else []
+    items = [item.model_dump() if isinstance(item, BaseModel) else item for item in items]
+    return [item if isinstance(item, Mapping) else {} for item in items]
+
+
+def repeated_names(raw: Raw, key: str) -> Iterator[Fault]:
+    """Spark does not tell names apart by letter case, so neither do we."""
+    seen = set()
+    for position, entry in enumerate(entries(raw, key)):
+        name = str(entry.get("name", position))
+        if name.lower() in seen:
+            yield (key, position, "name"), f'"{name}" is used twice. Give each its own name.'
+        seen.add(name.lower())

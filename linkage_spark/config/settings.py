@@ -1,0 +1,140 @@
+"""How two files are linked."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, field_validator
+
+from linkage_spark.config.identifier import Identifier
+from linkage_spark.config.section import (
+    Fault,
+    OneOrMore,
+    Raw,
+    Section,
+    Text,
+    entries,
+    repeated_names,
+    suggest,
+)
+from linkage_spark.config.source import Spelling
+from linkage_spark.kernel.keys import DERIVATIONS, KeyPart, find_derivation
+
+MAX_IDENTIFIERS = 50
+MAX_PASSES = 50
+
+Passes = tuple[OneOrMore[Text], ...]
+
+
+class Decision(Section):
+    by: Literal["probability", "score", "precision"] = "probability"
+    threshold: float = 0.5
+    review: float | None = None
+    assign: Literal["one_to_one", "best"] = "one_to_one"
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        by = raw.get("by", "probability")
+        threshold, review = raw.get("threshold", 0.5), raw.get("review")
+        if by in ("score", "precision") and "threshold" not in raw:
+            example = "80" if by == "score" else "0.99"
+            yield ("threshold",), f'is required with "by: {by}", for example {example}.'
+            return
+        for key, value in (("threshold", threshold), ("review", review)):
+            if not isinstance(value, int | float):
+                continue
+            if by == "score" and value < 0:
+                yield (key,), "is a score, on a scale from 0 to 100."
+            elif by != "score" and not 0.01 <= value <= 1:
+                yield (key,), 'should be from 0.01 to 1. For a score, set "by: score".'
+            elif key == "review" and isinstance(threshold, int | float) and value >= threshold:
+                yield (key,), "should be below the threshold: pairs between the two get a review."
+
+
+class Fit(Section):
+    counts: Literal["blocked_and_sample", "blocked", "sample"] = "blocked_and_sample"
+    sample_pairs: PositiveInt = 5_000_000
+    primary_records: int | None = Field(default=100_000, ge=1000)
+    """About how many primary records the fit uses. None, written `all`, uses every one."""
+
+    @field_validator("primary_records", mode="before")
+    @classmethod
+    def _all(cls, records: Any) -> Any:
+        return None if records == "all" else records
+
+
+class Method(Section):
+    identifiers: tuple[Identifier, ...] = Field(min_length=1, max_length=MAX_IDENTIFIERS)
+    blocking: Annotated[Passes, Field(min_length=1, max_length=MAX_PASSES)] | None = None
+    """None asks for automatic passes. One pass with no keys, written `none`, makes all pairs."""
+    max_pairs: PositiveInt | None = None
+    fit: Fit = Fit()
+    decision: Decision = Decision()
+
+    @property
+    def names(self) -> list[str]:
+        return [identifier.name for identifier in self.identifiers]
+
+    def columns(self, in_primary: bool) -> list[str]:
+        return [name for each in self.identifiers for name in each.columns(in_primary)]
+
+    def pair_budget(self, records: int) -> int:
+        return self.max_pairs or max(2_000_000_000, 500 * records)
+
+    @field_validator("blocking", mode="before")
+    @classmethod
+    def _words(cls, blocking: Any) -> Any:
+        if isinstance(blocking, str):
+            if blocking.lower() != "none":
+                raise ValueError(
+                    'should be a list of passes, such as [[surname], [dob]], or "none".'
+                )
+            return [[]]
+        return blocking
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        yield from super().cross_check(raw)
+        yield from repeated_names(raw, "identifiers")
+        identifiers = entries(raw, "identifiers")
+        names = [str(entry["name"]) for entry in identifiers if "name" in entry]
+        for position, entry in enumerate(identifiers):
+            others = [name for name in names if name != entry.get("name")]
+            partner = entry.get("swap_with")
+            if partner is not None and str(partner) not in others:
+                fault = f'"{partner}" is not another identifier. {suggest(str(partner), others)}'
+                yield ("identifiers", position, "swap_with"), fault
+        blocking = raw.get("blocking")
+        for number, keys in enumerate(blocking if isinstance(blocking, list | tuple) else []):
+            for position, key in enumerate(keys if isinstance(keys, list | tuple) else [keys]):
+                try:
+                    parse_key(str(key), names)
+                except ValueError as error:
+                    yield ("blocking", number, position), str(error)
+
+
+class Settings(Method):
+    """The settings of `link`, which takes DataFrames and so needs no paths."""
+
+    primary_id: Text = "id"
+    secondary_id: Text = "id"
+    primary: Spelling = Spelling()
+    secondary: Spelling = Spelling()
+
+
+def parse_key(key: str, names: Sequence[str]) -> KeyPart:
+    """
+    >>> parse_key("dob:year", ["surname", "dob"])
+    KeyPart(field=1, derivation='year')
+    """
+    if key in names:
+        return KeyPart(names.index(key))
+    name, _, derivation = key.rpartition(":")
+    if name not in names:
+        raise ValueError(f'"{name or key}" is not an identifier. {suggest(name or key, names)}')
+    if not find_derivation(derivation):
+        raise ValueError(f'no derived key "{derivation}". Choose from: {DERIVATIONS}.')
+    return KeyPart(names.index(name), derivation)
+
+
+def format_key(part: KeyPart, names: Sequence[str]) -> str:
+    return names[part.field] + (f":{part.derivation}" if part.derivation else "")

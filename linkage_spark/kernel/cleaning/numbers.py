@@ -1,0 +1,58 @@
+"""One spelling for each number."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage_spark.kernel.arrays import null_where, update_where
+
+DECIMAL = r"^(-?\d+[.,]\d{1,2}|-?\d+\.\d+|-\d+)$"
+"""Text in which a sign or a decimal mark is part of the value, not punctuation."""
+AMBIGUOUS_COMMA = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$"
+_GROUPED = {
+    ".": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
+    ",": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
+}
+
+
+def drop_leading_zeros(values: pa.Array) -> pa.Array:
+    """Spreadsheets and integer columns lose them, so they cannot tell two values apart."""
+    return update_where(
+        values,
+        pc.starts_with(values, "0"),
+        lambda text: pc.replace_substring_regex(text, r"^0+(\d+)$", r"\1"),
+    )
+
+
+def trim_decimal(values: pa.Array) -> pa.Array:
+    """Values that match `DECIMAL`, without idle zeros. Long numbers keep every digit."""
+    values = pc.replace_substring(values, ",", ".")
+    values = pc.replace_substring_regex(values, r"^(-?)0*(\d+)\.(\d*?)0*$", r"\1\2.\3")
+    return pc.utf8_rtrim(values, ".")
+
+
+def read_numbers(values: pa.Array, decimal: str | None) -> pa.Array:
+    """Text as doubles, null where it is no number."""
+    values = pc.replace_substring_regex(pc.replace_substring(values, "−", "-"), "[ ']", "")
+    thousands = "." if decimal == "," else ","
+    values = update_where(
+        values,
+        pc.match_substring_regex(values, _GROUPED[decimal or "."]),
+        lambda text: pc.replace_substring(text, thousands, ""),
+    )
+    values = pc.replace_substring(values, ",", ".")
+    readable = null_where(values, pc.invert(pc.match_substring_regex(values, _NUMBER)))
+    return pc.add(pc.cast(pc.utf8_ltrim(readable, "+"), pa.float64()), 0.0)  # -0 becomes 0
+
+
+def read_points(values: pa.Array) -> pa.Array:
+    """ "latitude longitude" in degrees, null where the text is no place on Earth."""
+    parts = pc.extract_regex(values, r"^(?P<lat>[^ ;]+?)(?:[;,]? +|;)(?P<lon>[^ ;]+)$")
+    plain = pc.extract_regex(values, r"^(?P<lat>[^ ,]*\.[^ ,]*),(?P<lon>[^ ,]+)$")
+    latitude, longitude = (
+        read_numbers(pc.replace_substring(pc.coalesce(*spellings), ",", "."), None)
+        for spellings in zip(parts.flatten(), plain.flatten(), strict=True)
+    )
+    outside = pc.or_(pc.greater(pc.abs(latitude), 90), pc.greater(pc.abs(longitude), 360))
+    text = pc.binary_join_element_wise(latitude.cast(pa.string()), longitude.cast(pa.string()), " ")
+    return null_where(text, outside)

@@ -1,0 +1,105 @@
+"""Parcels: Arrow tables that cross Spark as single binary values.
+
+Spark spends microseconds on each row that it converts, sorts or shuffles, which is more than the
+kernel spends on all the pairs of a record. A parcel of thousands of rows costs Spark one row.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from linkage_spark.maths.patterns import Indices
+
+SPARK_SCHEMA = "bucket long, kind string, rows long, payload binary"
+_SCHEMA = pa.schema(
+    {"bucket": pa.int64(), "kind": pa.string(), "rows": pa.int64(), "payload": pa.binary()}
+)
+_BYTES_AT_ONCE = 8 << 20
+
+
+class Parcel(NamedTuple):
+    kind: str
+    table: pa.Table
+    bucket: int = 0
+    """Parcels with the same bucket meet in one task after a shuffle."""
+
+
+Bucket = Mapping[str, pa.Table]
+"""Everything sent to one bucket, by kind. A kind that nobody sent is absent."""
+
+
+def pack(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def unpack(payload: bytes | bytearray | pa.Buffer) -> pa.Table:
+    return pa.ipc.open_stream(payload).read_all()
+
+
+def scatter(
+    kind: str, table: pa.Table, buckets: Indices, rows: Indices | None = None, **extra: pa.Array
+) -> Iterator[Parcel]:
+    """Send `rows` of a table (by default, each once) to their buckets, with extra columns."""
+    # NumPy sorts small integers by radix, in linear time.
+    order = np.argsort(buckets.astype(np.min_scalar_type(buckets.max(initial=0))), kind="stable")
+    table = table.take(order if rows is None else rows[order])
+    for name, column in extra.items():
+        table = table.append_column(name, column.take(order))
+    lengths = np.bincount(buckets)
+    starts = np.cumsum(lengths) - lengths
+    for bucket in np.flatnonzero(lengths).tolist():
+        yield Parcel(kind, table.slice(starts[bucket], lengths[bucket]), bucket)
+
+
+def gather(parcels: Iterable[Parcel]) -> Bucket:
+    tables = defaultdict(list)
+    for parcel in parcels:
+        tables[parcel.kind].append(parcel.table)
+    return {kind: pa.concat_tables(parts).combine_chunks() for kind, parts in tables.items()}
+
+
+def gather_buckets(parcels: Iterable[Parcel]) -> Iterator[Bucket]:
+    """One bucket at a time, from parcels that are sorted by bucket."""
+    return (gather(group) for _, group in groupby(parcels, lambda parcel: parcel.bucket))
+
+
+def to_batches(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
+    """Parcels as rows for Spark."""
+    rows, size = [], 0
+    for kind, table, bucket in parcels:
+        payload = pack(table)
+        rows.append({"bucket": bucket, "kind": kind, "rows": len(table), "payload": payload})
+        size += len(payload)
+        if size >= _BYTES_AT_ONCE:
+            yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
+            rows, size = [], 0
+    if rows:
+        yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
+
+
+def from_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+    for batch in batches:
+        for kind, payload, bucket in zip(
+            batch["kind"].to_pylist(), batch["payload"], batch["bucket"].to_pylist(), strict=True
+        ):
+            yield Parcel(kind, unpack(payload.as_buffer()), bucket)
+
+
+def coalesce(tables: Iterable[pa.Table], size: int = _BYTES_AT_ONCE) -> Iterator[pa.Table]:
+    """Join small tables into ones of about `size` bytes."""
+    waiting, held = [], 0
+    for table in tables:
+        waiting.append(table)
+        held += table.nbytes
+        if held >= size:
+            yield pa.concat_tables(waiting).combine_chunks()
+            waiting, held = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()

@@ -1,0 +1,68 @@
+"""Cleaned records: an id, its hash, and each identifier's value and hash."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage_spark.kernel.arrays import is_list, to_numpy, whole
+from linkage_spark.kernel.cleaning.column import Cleaner
+from linkage_spark.kernel.fields import value_column
+from linkage_spark.kernel.hashing import Hashes, hash_column, hash_distinct, mix
+from linkage_spark.kernel.parcels import Parcel, coalesce
+
+PRIMARY, SECONDARY = "primary", "secondary"
+SIDES = (PRIMARY, SECONDARY)
+TALLY = "tally"
+WANTED = "wanted"
+"""An optional column that marks the primary records to link. All are cleaned and counted."""
+ID_FIELD = -1
+"""Stands for the id where tallies name a field."""
+
+
+def hash_column_name(field: int) -> str:
+    return f"hash{field}"
+
+
+def id_hashes(records: pa.Table) -> Hashes:
+    return to_numpy(records["hash"])
+
+
+def hash_ids(side: str, ids: pa.Array) -> Hashes:
+    """Both files may number their records alike, so each side gets its own salt."""
+    return mix(hash_distinct(ids), SIDES.index(side))
+
+
+def clean_records(
+    side: str, cleaners: Sequence[Cleaner], batches: Iterable[pa.RecordBatch]
+) -> Iterator[Parcel]:
+    """Clean batches of `id` and raw values. Tallies of what cleaning met follow each parcel."""
+    for raw in coalesce(pa.Table.from_batches([batch]) for batch in batches if len(batch)):
+        ids = whole(raw["id"])
+        blanks = pc.sum(pc.equal(ids, "")).as_py() if pa.types.is_string(ids.type) else 0
+        tallies = {ID_FIELD: Counter(missing=ids.null_count + (blanks or 0))}
+        columns = {"id": ids}
+        for j, cleaner in enumerate(cleaners):
+            columns[value_column(j)], tallies[j] = cleaner.clean(whole(raw[value_column(j)]))
+        records = add_hashes(side, pa.table(columns))
+        if WANTED in raw.column_names:
+            records = records.append_column(WANTED, raw[WANTED])
+        yield Parcel(side, records)
+        rows = [
+            {"side": side, "field": j, "finding": finding, "count": count}
+            for j, tally in tallies.items()
+            for finding, count in tally.items()
+        ]
+        yield Parcel(TALLY, pa.Table.from_pylist(rows))
+
+
+def add_hashes(side: str, cleaned: pa.Table) -> pa.Table:
+    """Records, from a table of the id and then each identifier's cleaned values."""
+    ids, *fields = map(whole, cleaned.columns)
+    columns = {"id": ids, "hash": hash_ids(side, ids)}
+    for j, values in enumerate(fields):
+        columns[value_column(j)] = values
+        if not is_list(values):
+            columns[hash_column_name(j)] = hash_column(values)
+    return pa.table(columns)

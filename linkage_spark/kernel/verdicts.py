@@ -1,0 +1,112 @@
+"""Applies the threshold to pairs that have been through the contest."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+
+from linkage_spark.kernel.arrays import to_numpy
+from linkage_spark.kernel.contest import measure, standalone
+from linkage_spark.kernel.fitting import state_column
+from linkage_spark.kernel.scoring import LISTED
+from linkage_spark.maths.patterns import MISSING, Flags, Indices
+
+_BINS = 10_000
+
+
+class Status(IntEnum):
+    linked = 0
+    tied = 1
+    taken = 2
+    review = 3
+    below_threshold = 4
+    no_candidate = 5
+
+
+def linkable(pairs: pa.Table) -> Flags:
+    """The pairs that become links if they reach the threshold."""
+    blocked = to_numpy(pairs["tied"]) | to_numpy(pairs["beaten"]) | to_numpy(pairs["drawn"])
+    return to_numpy(pairs["leader"]) & ~blocked
+
+
+def probability_histogram(pairs: pa.Table) -> pa.Table:
+    """The linkable pairs' number, by bin of probability."""
+    bins = (to_numpy(pairs["probability"])[linkable(pairs)] * _BINS).astype(np.intp)
+    return pa.Table.from_struct_array(pa.array(bins).value_counts())
+
+
+def threshold_for_precision(histogram: pa.Table | None, precision: float) -> float:
+    """The lowest threshold at which links average that probability, but never under one half."""
+    if histogram is None:
+        return 0.5
+    bins, counts = map(to_numpy, histogram.columns)
+    # Each bin counts as its lower edge, so the target is never missed through rounding.
+    surplus = np.bincount(bins, counts, _BINS + 1) * (np.arange(_BINS + 1) / _BINS - precision)
+    return max(0.5, int((np.cumsum(surplus[::-1]) < 0).sum()) / _BINS)
+
+
+@dataclass(frozen=True)
+class Judge:
+    by_score: bool
+    threshold: float
+    review: float | None
+    fields: int
+    has_probabilities: bool
+
+    def statuses(self, pairs: pa.Table) -> Indices:
+        """The status that each pair would give its primary record as its leading candidate."""
+        passes = measure(pairs, self.by_score) >= self.threshold
+        pooled, beaten = to_numpy(pairs["pooled"]), to_numpy(pairs["beaten"])
+        tied, lost = to_numpy(pairs["tied"]), to_numpy(pairs["lost"])
+        was_outbid = (lost >= self.threshold) & (lost > 0)
+        nobody_won = was_outbid & (tied | ~beaten & (lost == standalone(pairs, self.by_score)))
+        rules = [
+            (passes & linkable(pairs), Status.linked),
+            (passes & beaten & ~tied, Status.taken),
+            ((pooled >= self.threshold) | nobody_won, Status.tied),
+            (was_outbid, Status.taken),
+            (pooled >= (np.inf if self.review is None else self.review), Status.review),
+        ]
+        conditions, statuses = zip(*rules, strict=True)
+        return np.select(conditions, statuses, default=Status.below_threshold)
+
+    def is_link(self, pairs: pa.Table) -> Flags:
+        return self.statuses(pairs) == Status.linked
+
+    def candidates(self, pairs: pa.Table) -> pa.Table:
+        states = [to_numpy(pairs[state_column(j)]) for j in range(self.fields)]
+        passes = to_numpy(pairs["pass"])
+        return pa.table(
+            self._evidence(pairs)
+            | {state_column(j): pa.array(row, mask=row == MISSING) for j, row in enumerate(states)}
+            | {
+                "contested": to_numpy(pairs["rival"]) >= self.threshold,
+                "rank": pairs["rank"],
+                "pass": pa.array(passes + np.int8(1), mask=passes == LISTED),
+                "tied": to_numpy(pairs["tied"]) | to_numpy(pairs["drawn"]),
+                "linkable": linkable(pairs),
+                "linked": self.is_link(pairs),
+            }
+        )
+
+    def links(self, pairs: pa.Table) -> pa.Table:
+        return self.candidates(pairs.filter(self.is_link(pairs))).drop_columns(
+            ["rank", "pass", "tied", "linkable", "linked"]
+        )
+
+    def outcomes(self, pairs: pa.Table) -> pa.Table:
+        """A row for each primary record, with its link if it has one."""
+        leaders = pairs.filter(pairs["leader"])
+        statuses = self.statuses(leaders)
+        links = pa.array(np.arange(len(leaders)), mask=statuses != Status.linked)
+        columns = {name: column.take(links) for name, column in self._evidence(leaders).items()}
+        names = pa.array([status.name for status in Status]).take(statuses)
+        return pa.table(columns | {"primary_id": leaders["primary_id"], "status": names})
+
+    def _evidence(self, pairs: pa.Table) -> dict[str, pa.Array]:
+        columns = {name: pairs[name] for name in ("primary_id", "secondary_id", "score")}
+        unknown = pa.nulls(len(pairs), pa.float64())
+        return columns | {
+            "probability": pairs["probability"] if self.has_probabilities else unknown
+        }
