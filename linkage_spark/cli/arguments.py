@@ -1,0 +1,50 @@
+"""The command line."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from linkage_spark import __version__
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="linkage-spark", description="Link registries that share no key, on Spark."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(
+        name: str, purpose: str, run_id: str | None = None, select: bool = False
+    ) -> ArgumentParser:
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.add_argument("config", metavar="CONF", help="the YAML config")
+        command.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            dest="overrides",
+            metavar="KEY=VALUE",
+            help="override a key of the config, such as output.path=out/test",
+        )
+        if run_id:
+            command.add_argument("--run-id", required=run_id is stage, metavar="ID", help=run_id)
+        if select:
+            command.add_argument("--secondary", metavar="NAME", help="only this one (default: all)")
+        return command
+
+    stage = "the run that this stage belongs to"
+    demo = commands.add_parser("demo", help="make two small registries and link them")
+    demo.add_argument("folder", nargs="?", type=Path, default=Path("out/demo"), help="(out/demo)")
+    add("check", "validate the config and inputs, and forecast the pairs", select=True)
+    add("run", "run every stage that the config asks for", "name the run, or resume it")
+    add("fit", "stage: fit the model", stage, select=True)
+    add("link", "stage: score the pairs and decide the links", stage, select=True)
+    add("assemble", "stage: write the linked table and publish the run", stage)
+    evaluate = add(
+        "evaluate", "measure a run against true links", "an earlier run (default: the last)", True
+    )
+    truth = evaluate.add_mutually_exclusive_group()
+    truth.add_argument("--truth-column", metavar="NAME", help="a column that is equal for matches")
+    truth.add_argument("--truth", metavar="PATH", help="a table of primary_id and secondary_id")
+    evaluate.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    return parser

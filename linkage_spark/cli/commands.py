@@ -1,0 +1,98 @@
+"""What each command does, and what it prints."""
+
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Callable
+
+from pyspark.sql import SparkSession
+
+from linkage_spark.cli.progress import show_progress
+from linkage_spark.config.job import Config, Truth
+from linkage_spark.errors import LimitError
+from linkage_spark.pipeline import job
+from linkage_spark.pipeline.demo import write_demo
+from linkage_spark.pipeline.evaluation import evaluate
+from linkage_spark.pipeline.loading import load_config
+from linkage_spark.pipeline.results import Run
+from linkage_spark.pipeline.session import spark_for
+
+
+def execute(arguments: Namespace) -> None:
+    # PySpark prints every failed query with its stack, even one that we catch and explain.
+    for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    if arguments.command == "demo":
+        arguments.config, arguments.overrides = write_demo(arguments.folder), []
+    config = load_config(arguments.config, arguments.overrides)
+    with spark_for(config) as spark, show_progress(spark):
+        text = _COMMANDS[arguments.command](spark, config, arguments)
+    print(text)
+
+
+def _check(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    forecasts = job.check(spark, config, arguments.secondary)
+    text = "\n".join(f"{name}: {forecast}" for name, forecast in forecasts.items())
+    if any(forecast.over_budget for forecast in forecasts.values()):
+        raise LimitError(f"the job would be refused.\n{text}")
+    return f"{text}\nThe config and inputs are ready to run."
+
+
+def _run(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    return _describe(job.run(spark, config, arguments.run_id))
+
+
+def _fit(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    job.fit_stage(spark, config, arguments.run_id, arguments.secondary)
+    return f"Run {arguments.run_id}: fitted."
+
+
+def _link(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    job.link_stage(spark, config, arguments.run_id, arguments.secondary)
+    return f"Run {arguments.run_id}: linked."
+
+
+def _assemble(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    return _describe(job.assemble_stage(spark, config, arguments.run_id))
+
+
+def _evaluate(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    truth = None
+    if arguments.truth or arguments.truth_column:
+        truth = Truth(path=arguments.truth, column=arguments.truth_column)
+    results = evaluate(spark, config, truth, arguments.run_id, arguments.secondary)
+    if arguments.json:
+        return json.dumps({name: each.model_dump() for name, each in results.items()}, indent=1)
+    return "\n\n".join(f"{name}: {each}" for name, each in results.items())
+
+
+def _demo(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    run = job.run(spark, config)
+    [measured] = evaluate(spark, config).values()
+    return (
+        f"{_describe(run)}\nAgainst the generated truth: {measured.headline()}\n"
+        f"To link your own files, start from {arguments.config}"
+    )
+
+
+def _describe(run: Run) -> str:
+    lines = [f"Run {run.run_id}"]
+    for name, result in run.secondaries.items():
+        weights = result.model.scaling.weights
+        lines += [
+            f"{name}: {result.summary}",
+            "  weights: " + ", ".join(f"{key} {table[-1]:.4f}" for key, table in weights.items()),
+            f"  links: {run.locate(run.manifest.secondaries[name].links)}",
+        ]
+    return "\n".join([*lines, f"linked: {run.locate(run.manifest.linked)}"])
+
+
+_COMMANDS: dict[str, Callable[[SparkSession, Config, Namespace], str]] = {
+    "demo": _demo,
+    "check": _check,
+    "run": _run,
+    "fit": _fit,
+    "link": _link,
+    "assemble": _assemble,
+    "evaluate": _evaluate,
+}

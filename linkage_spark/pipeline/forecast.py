@@ -1,0 +1,52 @@
+"""What a linkage would compare, known before any pair is made."""
+
+from dataclasses import dataclass
+
+import yaml
+
+from linkage_spark.stages.census import PassForecast
+
+
+def as_yaml(passes: list[list[str]]) -> str:
+    """
+    >>> as_yaml([["surname", "dob:year"], ["postcode"]]), as_yaml([[]])
+    ("[[surname, 'dob:year'], [postcode]]", 'none')
+    """
+    if passes == [[]]:
+        return "none"
+    return yaml.safe_dump(passes, default_flow_style=True, allow_unicode=True, width=10**6).strip()
+
+
+@dataclass(frozen=True)
+class Forecast:
+    records: list[tuple[str, int]]
+    keys: list[list[str]]
+    passes: list[PassForecast]
+    budget: int
+
+    @property
+    def pairs(self) -> int:
+        """At most: a pair that two passes find is counted twice here, and compared once."""
+        return sum(each.pairs for each in self.passes)
+
+    @property
+    def over_budget(self) -> bool:
+        return self.pairs > self.budget
+
+    def __str__(self) -> str:
+        lines = [" against ".join(f"{size:,} records of {origin}" for origin, size in self.records)]
+        for number, (keys, each) in enumerate(zip(self.keys, self.passes, strict=True), 1):
+            blocks = ", ".join(f"{left:,} x {right:,}" for left, right in each.largest_blocks)
+            lines += [
+                f"  pass {number}, {' + '.join(keys) or 'all pairs'}: {each.pairs:,} pairs",
+                f"    largest blocks: {blocks or 'none'}",
+                "    records with no key: {:,} primary, {:,} secondary".format(*each.without_key),
+            ]
+        if self.over_budget:
+            lines.append(
+                f"{self.pairs:,} pairs are over the budget of {self.budget:,}. Add a key to the "
+                'largest pass, list placeholder values under "missing", or raise "max_pairs".'
+            )
+        else:
+            lines.append(f"  at most {self.pairs:,} pairs, within the budget of {self.budget:,}")
+        return "\n".join(lines)

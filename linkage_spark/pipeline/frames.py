@@ -1,0 +1,108 @@
+"""Linkage of DataFrames that the caller already has."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from linkage_spark.config.settings import Settings
+from linkage_spark.errors import InputError
+from linkage_spark.kernel.records import PRIMARY, SECONDARY
+from linkage_spark.maths.evaluation import Evaluation
+from linkage_spark.maths.model import Model
+from linkage_spark.maths.summary import Summary
+from linkage_spark.pipeline.linker import Linker
+from linkage_spark.stages import assemble
+from linkage_spark.stages.decide import Decided
+from linkage_spark.stages.evaluate import pairs_by_column
+from linkage_spark.stages.listed import typed_pairs
+from linkage_spark.stages.prepare import Input
+from linkage_spark.stages.summarise import summarise
+from linkage_spark.storage import manifest
+from linkage_spark.storage.faults import input_faults
+from linkage_spark.storage.paths import Resolver
+from linkage_spark.storage.scratch import Scratch
+
+
+class Linkage:
+    """The result of `link`. Use or write its DataFrames before it is closed."""
+
+    def __init__(self, linker: Linker, decided: Decided, pairs: Input | None) -> None:
+        self._linker, self._decided, self._pairs = linker, decided, pairs
+        self.links: DataFrame = decided.links
+        self.candidates: DataFrame = decided.candidates
+        self.model: Model = linker.model
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(
+            self._decided.outcomes,
+            self.candidates,
+            self._linker.records.size(PRIMARY),
+            self._decided.threshold,
+            self.model.has_probabilities,
+        )
+
+    def linked(self, name: str = "secondary", transfer: tuple[str, ...] = ()) -> DataFrame:
+        """Every primary record, with its link, its status and the `transfer` columns."""
+        primary, secondary = self._linker.inputs.values()
+        assemble.check_column_names(primary, {name: transfer})
+        attached = assemble.attach(self._decided.outcomes, secondary, transfer)
+        return assemble.assemble(primary, {name: (attached, transfer)})
+
+    def evaluate(self, truth: DataFrame | str) -> Evaluation:
+        """Measure against pairs of `primary_id` and `secondary_id`, or a column of both inputs."""
+        linker = self._linker
+        if isinstance(truth, str):
+            pairs = pairs_by_column(list(linker.inputs.values()), [truth, truth])
+        else:
+            pairs = typed_pairs(Input(truth, "the truth", "primary_id"), linker.records)
+        return linker.evaluate(pairs, self.candidates, self._decided.threshold, self._pairs)
+
+    def close(self) -> None:
+        self._linker.scratch.close()
+
+    def __enter__(self) -> "Linkage":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def link(
+    primary: DataFrame,
+    secondary: DataFrame,
+    settings: Settings | Mapping[str, Any],
+    *,
+    model: Model | None = None,
+    pairs: DataFrame | None = None,
+    scratch: str | None = None,
+) -> Linkage:
+    """Link two DataFrames.
+
+    A saved `model` replaces the fit, and `pairs` of `primary_id` and `secondary_id` replace the
+    blocked pairs. Intermediate results are persisted or, given a `scratch` folder, written there.
+    """
+    settings = Settings.parse(settings, "settings")
+    inputs = {
+        PRIMARY: Input(primary, "the primary", settings.primary_id, settings.primary),
+        SECONDARY: Input(secondary, "the secondary", settings.secondary_id, settings.secondary),
+    }
+    store = Scratch(Resolver.of(primary.sparkSession)(scratch) if scratch else None)
+    with ExitStack() as on_failure, input_faults():
+        on_failure.callback(store.close)
+        linker = Linker(inputs, settings, store, model)
+        listed = None if pairs is None else Input(pairs, "the pairs", "primary_id")
+        decided = linker.link(listed)
+        on_failure.pop_all()
+    return Linkage(linker, decided, listed)
+
+
+def load_model(path: str) -> Model:
+    return manifest.load(str(path), Model, InputError)
+
+
+def save_model(model: Model, path: str) -> None:
+    manifest.save(str(path), model, exclude_none=False)

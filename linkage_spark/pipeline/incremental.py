@@ -1,0 +1,83 @@
+"""Carries the last published run's outcomes over, for the records that have not changed."""
+
+from pyspark.sql import DataFrame
+
+from linkage_spark.config.job import Secondary
+from linkage_spark.config.settings import Method
+from linkage_spark.kernel.records import PRIMARY, SIDES
+from linkage_spark.maths.model import Model
+from linkage_spark.pipeline.checkpoints import digest
+from linkage_spark.pipeline.linker import log
+from linkage_spark.pipeline.sources import Snapshots, Sources
+from linkage_spark.stages import increment
+from linkage_spark.stages.decide import Decided
+from linkage_spark.storage import outputs
+from linkage_spark.storage.manifest import Stored
+from linkage_spark.storage.runs import published
+from linkage_spark.storage.scratch import Scratch
+
+
+class Increment:
+    def __init__(
+        self,
+        sources: Sources,
+        secondary: Secondary,
+        snapshots: Snapshots,
+        model: Model,
+        scratch: Scratch,
+    ) -> None:
+        self._sources = sources
+        inputs = sources.both(secondary)
+        self._digests = [
+            scratch.keep(increment.digests(inputs[side], secondary.identifiers, side))
+            for side in SIDES
+        ]
+        self.basis = digest(
+            model,
+            secondary.model_dump(include={*Method.model_fields, "pairs"}),
+            [(source.spelling, source.type_of(source.id).json()) for source in inputs.values()],
+        )
+        manifest = published(sources.output_root)
+        self._last = manifest.secondaries.get(secondary.name) if manifest else None
+        memory = self._last.memory if self._last else None
+        self._memory = memory if memory and memory.basis == self.basis else None
+        self.primary = inputs[PRIMARY]
+        self.settled: DataFrame | None = None
+        if not (self._last and self._memory):
+            log.info("No earlier run has this model and these settings, so every record is linked")
+            return
+        changed = any(
+            snapshot.identity is None or snapshot != self._last.inputs.get(role)
+            for role, snapshot in snapshots.items()
+            if role != PRIMARY
+        )
+        primaries, secondaries = self._digests
+        self.settled = scratch.keep(
+            increment.settled_records(
+                self._open(self._memory.records), primaries, secondaries, changed
+            )
+        )
+        self.primary = increment.mark_wanted(self.primary, self.settled)
+
+    def merge(self, new: Decided) -> Decided:
+        if self._memory is None or self.settled is None:
+            return new
+        merged = {
+            name: increment.carry_over(
+                getattr(new, name), self._open(getattr(self._memory, name)), self.settled
+            )
+            for name in ("links", "candidates", "outcomes")
+        }
+        return Decided(**merged, threshold=new.threshold)
+
+    def remember(self, links: DataFrame) -> DataFrame:
+        primaries, secondaries = self._digests
+        return increment.remember(primaries, secondaries, links)
+
+    def changes(self, links: DataFrame) -> DataFrame:
+        return increment.changes(
+            self._open(self._last.links) if self._last else links.limit(0), links
+        )
+
+    def _open(self, stored: Stored) -> DataFrame:
+        return outputs.open_table(self._sources.spark, self._sources.output_root, stored)

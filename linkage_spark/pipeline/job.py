@@ -1,0 +1,112 @@
+"""A config's stages: all in one session, or each as a job of its own that shares a run id."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from pyspark.sql import SparkSession
+
+from linkage_spark.config.job import Config, Secondary
+from linkage_spark.kernel.records import PRIMARY
+from linkage_spark.pipeline import checkpoints
+from linkage_spark.pipeline.checkpoints import LinkDone, Pinned
+from linkage_spark.pipeline.forecast import Forecast
+from linkage_spark.pipeline.linker import Linker, log
+from linkage_spark.pipeline.publish import StableTables, assemble_run, publish
+from linkage_spark.pipeline.results import Run
+from linkage_spark.pipeline.secondary import SecondaryRun, saved_model
+from linkage_spark.pipeline.sources import Snapshots, Sources
+from linkage_spark.stages.listed import typed_pairs
+from linkage_spark.storage import runs
+from linkage_spark.storage.faults import input_faults
+from linkage_spark.storage.runs import RunFolder
+
+
+@input_faults()
+def run(spark: SparkSession, config: Config, run_id: str | None = None) -> Run:
+    """Every stage. Given the id of an unfinished run, it reuses the work that still holds."""
+    sources = Sources(spark, config)
+    _check_set_up(sources, config.secondaries)
+    folder, done = _start(sources, run_id or runs.new_run_id()), {}
+    for secondary in config.secondaries:
+        log.info('Linking to "%s"', secondary.name)
+        with closing(SecondaryRun(sources, folder, secondary, None)) as stages:
+            stages.fit()
+            done[secondary.name] = stages.link()
+    return _finish(sources, folder, done)
+
+
+@input_faults()
+def fit_stage(spark: SparkSession, config: Config, run_id: str, name: str | None = None) -> None:
+    sources = Sources(spark, config)
+    folder = _start(sources, run_id)
+    for secondary in config.select(name):
+        # Each secondary must see the version of the primary that the others saw.
+        others = [_pinned(folder, each) for each in config.secondaries if each is not secondary]
+        primary = next(({PRIMARY: pins[PRIMARY]} for pins in others if pins), None)
+        with closing(SecondaryRun(sources, folder, secondary, primary)) as stages:
+            stages.fit()
+
+
+@input_faults()
+def link_stage(spark: SparkSession, config: Config, run_id: str, name: str | None = None) -> None:
+    sources = Sources(spark, config)
+    folder = _start(sources, run_id)
+    for secondary in config.select(name):
+        with closing(
+            SecondaryRun(sources, folder, secondary, _pinned(folder, secondary))
+        ) as stages:
+            log.info("%s: %s", secondary.name, stages.link().result.summary)
+
+
+@input_faults()
+def assemble_stage(spark: SparkSession, config: Config, run_id: str) -> Run:
+    sources = Sources(spark, config)
+    folder = RunFolder(sources.output_root, run_id)
+    done = {
+        each.name: SecondaryRun(sources, folder, each, _pinned(folder, each)).linked()
+        for each in config.secondaries
+    }
+    return _finish(sources, folder, done)
+
+
+@input_faults()
+def check(spark: SparkSession, config: Config, name: str | None = None) -> dict[str, Forecast]:
+    """Validate the inputs and forecast the pairs, writing no output."""
+    sources, forecasts = Sources(spark, config), {}
+    _check_set_up(sources, config.select(name))
+    for secondary in config.select(name):
+        with closing(sources.scratch()) as scratch:
+            model = saved_model(sources, secondary)
+            linker = Linker(sources.both(secondary), secondary, scratch, model)
+            forecasts[secondary.name] = linker.forecast()
+            for diagnostic in linker.records.diagnostics():
+                log.warning("%s", diagnostic)
+            if pairs := sources.pairs(secondary):
+                typed_pairs(pairs, linker.records)
+    return forecasts
+
+
+def _check_set_up(sources: Sources, secondaries: Sequence[Secondary]) -> None:
+    """What can be refused from names alone, before any secondary's long work."""
+    runs.published(sources.output_root)
+    log.info("Opening the inputs")
+    for secondary in secondaries:
+        sources.both(secondary)
+    StableTables(sources).check()
+
+
+def _start(sources: Sources, run_id: str) -> RunFolder:
+    folder = RunFolder(sources.output_root, run_id)
+    folder.start()
+    return folder
+
+
+def _pinned(folder: RunFolder, secondary: Secondary) -> Snapshots | None:
+    pinned = checkpoints.recall(folder, secondary.name, Pinned)
+    return pinned.inputs if pinned else None
+
+
+def _finish(sources: Sources, folder: RunFolder, done: dict[str, LinkDone]) -> Run:
+    manifest = assemble_run(sources, folder, done)
+    publish(sources, folder, manifest)
+    return Run(sources.spark, folder.root, manifest)

@@ -1,0 +1,127 @@
+"""One primary and one secondary, from DataFrames to decided pairs."""
+
+import logging
+from functools import cached_property
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from linkage_spark.config.settings import Method, format_key, parse_key
+from linkage_spark.errors import LimitError
+from linkage_spark.kernel.fields import Field
+from linkage_spark.kernel.keys import Pass
+from linkage_spark.maths.evaluation import Evaluation
+from linkage_spark.maths.model import Model
+from linkage_spark.pipeline.forecast import Forecast, as_yaml
+from linkage_spark.stages import increment
+from linkage_spark.stages.blocking import automatic_passes
+from linkage_spark.stages.census import Census, take_census
+from linkage_spark.stages.decide import Decided, decide
+from linkage_spark.stages.evaluate import inspect, measure
+from linkage_spark.stages.fields import check_model, make_fields
+from linkage_spark.stages.fit import fit_model
+from linkage_spark.stages.listed import ID_COLUMNS, score_listed, typed_pairs
+from linkage_spark.stages.prepare import Input, Records, prepare
+from linkage_spark.stages.score import make_scorer, score_blocks
+from linkage_spark.storage import files
+from linkage_spark.storage.scratch import Scratch
+
+log = logging.getLogger("linkage_spark")
+
+
+def load_fields(method: Method) -> list[Field]:
+    tables = {each.nicknames for each in method.identifiers if each.nicknames}
+    return make_fields(method.identifiers, {path: files.read_rows(path) for path in tables})
+
+
+class Linker:
+    """Does each step when it is first needed, and only once."""
+
+    def __init__(
+        self, inputs: dict[str, Input], method: Method, scratch: Scratch, model: Model | None = None
+    ) -> None:
+        self.inputs, self.method, self.scratch = inputs, method, scratch
+        self.fields = load_fields(method)
+        self._saved = model
+        if model:
+            check_model(model, method.identifiers, self.fields)
+
+    @cached_property
+    def records(self) -> Records:
+        log.info("Cleaning records")
+        return prepare(self.inputs, self.method.identifiers, self.scratch.keep)
+
+    @cached_property
+    def passes(self) -> list[Pass]:
+        names = self.method.names
+        given = self.method.blocking or (self._saved.blocking if self._saved else None)
+        if given:
+            return [tuple(parse_key(key, names) for key in keys) for keys in given]
+        passes = automatic_passes(self.records, self.method)
+        log.info("Chose passes. To pin them, write: blocking: %s", as_yaml(self._keys(passes)))
+        return passes
+
+    @cached_property
+    def census(self) -> Census:
+        records, passes = self.records, self.passes
+        log.info("Counting blocking keys")
+        return take_census(records, passes, len(self.fields))
+
+    @cached_property
+    def model(self) -> Model:
+        if self._saved:
+            return self._saved
+        self._check_budget()
+        log.info("Fitting the weights")
+        model = fit_model(self.records, self.census, self.fields, self.method)
+        for diagnostic in model.diagnostics:
+            log.warning("%s", diagnostic)
+        return model
+
+    def forecast(self) -> Forecast:
+        return Forecast(
+            records=[
+                (source.origin, self.records.size(side)) for side, source in self.inputs.items()
+            ],
+            keys=self._keys(self.passes),
+            passes=self.census.forecasts,
+            budget=self.method.pair_budget(self.records.total),
+        )
+
+    def link(self, pairs: Input | None = None, settled: DataFrame | None = None) -> Decided:
+        """Score the listed `pairs`, or else the blocked ones. `settled` links stay as they are."""
+        decision = self.method.decision
+        scorer = make_scorer(self.model, self.fields, decision)
+        if pairs:
+            log.info("Scoring the listed pairs")
+            listed = typed_pairs(pairs, self.records)
+            if settled is not None:
+                listed = listed.join(settled, "primary_id", "left_anti")
+            scored = score_listed(listed, self.records, self.census, scorer)
+        else:
+            self._check_budget()
+            log.info("Scoring up to %s pairs", f"{self.census.pairs:,}")
+            scored = score_blocks(self.records, self.census, scorer)
+        if settled is not None and decision.assign == "one_to_one":
+            scored = scored.union(increment.reservations(settled))
+        return decide(scored, self.records, self.model, decision, self.scratch.keep)
+
+    def evaluate(
+        self, truth: DataFrame, candidates: DataFrame, threshold: float, pairs: Input | None
+    ) -> Evaluation:
+        """`truth` has typed ids. `pairs` are those that the linkage was given, if any."""
+        inspected = inspect(truth, self.records, self.fields, self.passes)
+        log.info("Comparing with the truth")
+        if pairs:
+            listed = typed_pairs(pairs, self.records).withColumn("blocked", F.lit(True))
+            inspected = inspected.drop("blocked").join(listed, ID_COLUMNS, "left")
+        by = "score" if self.method.decision.by == "score" else "probability"
+        return measure(self.scratch.keep(inspected), candidates, self.method.names, by, threshold)
+
+    def _check_budget(self) -> None:
+        forecast = self.forecast()
+        if forecast.over_budget:
+            raise LimitError(str(forecast))
+
+    def _keys(self, passes: list[Pass]) -> list[list[str]]:
+        return [[format_key(part, self.method.names) for part in parts] for parts in passes]

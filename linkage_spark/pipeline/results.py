@@ -1,0 +1,94 @@
+"""A finished run, opened for reading."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pyspark.sql import DataFrame, SparkSession
+
+from linkage_spark.config.job import Config, Secondary
+from linkage_spark.errors import InputError, OutputError
+from linkage_spark.maths.model import Model
+from linkage_spark.maths.summary import Summary
+from linkage_spark.pipeline.frames import load_model
+from linkage_spark.pipeline.sources import Sources
+from linkage_spark.storage import outputs, paths, runs
+from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored, load_if_present
+
+
+@dataclass(frozen=True)
+class Run:
+    spark: SparkSession
+    path: str
+    manifest: Manifest
+
+    @property
+    def run_id(self) -> str:
+        return self.manifest.run_id
+
+    @property
+    def linked(self) -> DataFrame:
+        return self.open(self.manifest.linked)
+
+    @cached_property
+    def secondaries(self) -> Mapping[str, "SecondaryResult"]:
+        return {
+            name: SecondaryResult(self, each) for name, each in self.manifest.secondaries.items()
+        }
+
+    def open(self, stored: Stored) -> DataFrame:
+        return outputs.open_table(self.spark, self.path, stored)
+
+    def locate(self, stored: Stored) -> str:
+        return stored.table or paths.join(self.path, stored.path or "")
+
+    def reopen(self, name: str) -> tuple[Sources, Secondary]:
+        """A secondary's inputs and settings, as this run had them."""
+        sources = Sources(self.spark, Config.parse(self.manifest.config, "The run's config"))
+        [secondary] = sources.config.select(name)
+        recorded = self.manifest.secondaries[name].inputs
+        for role, snapshot in sources.pin(secondary, recorded).items():
+            if snapshot != recorded[role]:
+                raise InputError(
+                    f'{snapshot.path or snapshot.table} has changed since run "{self.run_id}". '
+                    "Run the job again first."
+                )
+        return sources, secondary
+
+
+@dataclass(frozen=True)
+class SecondaryResult:
+    _run: Run
+    _entry: LinkedSecondary
+
+    @property
+    def links(self) -> DataFrame:
+        return self._run.open(self._entry.links)
+
+    @property
+    def candidates(self) -> DataFrame:
+        return self._run.open(self._entry.candidates)
+
+    @property
+    def changes(self) -> DataFrame | None:
+        return self._run.open(self._entry.changes) if self._entry.changes else None
+
+    @property
+    def model(self) -> Model:
+        return load_model(paths.join(self._run.path, self._entry.model.path or ""))
+
+    @property
+    def summary(self) -> Summary:
+        return self._entry.summary
+
+
+def open_run(spark: SparkSession, path: str, run_id: str | None = None) -> Run:
+    """The run that the manifest at `path` names, or an earlier one."""
+    root = paths.Resolver.of(spark)(str(path))
+    manifest = runs.published(root)
+    if run_id and not (manifest and manifest.run_id == run_id):
+        manifest = load_if_present(runs.RunFolder(root, run_id).path(runs.MANIFEST), Manifest)
+    if not manifest:
+        which = f'run "{run_id}"' if run_id else "run"
+        raise OutputError(f"{path} has no finished {which}. Run the job first, or check the path.")
+    return Run(spark, root, manifest)

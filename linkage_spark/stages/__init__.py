@@ -1,0 +1,1 @@
+"""The steps of a linkage: DataFrame in, DataFrame out. Nothing here reads or writes files."""

@@ -1,0 +1,71 @@
+"""Builds `linked`: every primary record, with what each secondary adds to it."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from linkage_spark.config.columns import quote
+from linkage_spark.errors import InputError
+from linkage_spark.kernel.verdicts import Status
+from linkage_spark.stages.prepare import Input
+
+_ADDED = {"id": "secondary_id", "score": "score", "probability": "probability", "status": "status"}
+
+
+def added_columns(name: str, transfer: Sequence[str]) -> list[str]:
+    return [*(f"{name}_{suffix}" for suffix in _ADDED), *transfer]
+
+
+def check_column_names(primary: Input, transfers: Mapping[str, Sequence[str]]) -> None:
+    """Refuse two columns of `linked` with the same name, which Spark compares in any case."""
+    owners = {column.lower(): primary.origin for column in primary.frame.columns}
+    faults = []
+    for name, transfer in transfers.items():
+        for column in added_columns(name, transfer):
+            if column.lower() in owners:
+                faults.append(
+                    f'"linked" would have two columns "{column}", from {owners[column.lower()]} '
+                    f'and from the secondary "{name}".'
+                )
+            owners[column.lower()] = f'the secondary "{name}"'
+    if faults:
+        way_out = 'Rename the secondary, or write "transfer: {column: new_name}".'
+        raise InputError("\n".join([*faults, way_out]))
+
+
+def attach(outcomes: DataFrame, secondary: Input, transfer: Sequence[str]) -> DataFrame:
+    """Outcomes as `primary_id` and then the added columns in order, under safe names."""
+    values = [f"value{position}" for position in range(len(transfer))]
+    if transfer:
+        columns = [secondary.column(name) for name in (secondary.id, *transfer)]
+        records = secondary.frame.select(*columns).toDF("secondary_id", *values)
+        # Null keys would all meet in one task, so only the links are joined.
+        is_link = F.col("secondary_id").isNotNull()
+        outcomes = (
+            outcomes.where(is_link)
+            .join(records, "secondary_id", "left")
+            .unionByName(outcomes.where(~is_link), allowMissingColumns=True)
+        )
+    return outcomes.select("primary_id", *_ADDED.values(), *values)
+
+
+def assemble(primary: Input, attached: Mapping[str, tuple[DataFrame, Sequence[str]]]) -> DataFrame:
+    """`attached` maps a secondary's name to the result of `attach` and its transferred names."""
+    names = list(primary.frame.columns)
+    own = [f"own{position}" for position in range(len(names))]
+    key = own[names.index(primary.find([primary.id])[primary.id])]
+    linked = primary.frame.select(*map(quote, names)).toDF(*own)
+    columns = [F.col(column) for column in own]
+    for number, (name, (outcomes, transfer)) in enumerate(sorted(attached.items())):
+        safe = [f"s{number}_{column}" for column in outcomes.columns[1:]]
+        linked = linked.join(outcomes.toDF(key, *safe), key, "left")
+        status = f"s{number}_status"
+        columns += [
+            F.coalesce(column, F.lit(Status.no_candidate.name))
+            if column == status
+            else F.col(column)
+            for column in safe
+        ]
+        names += added_columns(name, transfer)
+    return linked.select(*columns).toDF(*names)

@@ -1,0 +1,95 @@
+"""Judges what cleaning met in a column: fine, worth a note, or a reason to stop."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from linkage_spark.config.identifier import Identifier
+from linkage_spark.errors import InputError, LimitError
+from linkage_spark.kernel.cleaning.column import MAX_LIST_LENGTH, MAX_VALUE_LENGTH, Cleaner
+from linkage_spark.kernel.records import PRIMARY
+from linkage_spark.maths.model import Diagnostic
+
+# Some people swap day and month, so the other order may show in a few values.
+_CLEAR_MAJORITY = 10
+_EXPECTED = {"number": "numbers", "point": "a latitude and a longitude"}
+
+
+@dataclass(frozen=True)
+class ColumnFindings:
+    origin: str
+    side: str
+    identifier: Identifier
+    cleaner: Cleaner
+    records: int
+    tally: Counter[str]
+
+    @property
+    def where(self) -> str:
+        columns = ", ".join(self.identifier.columns(self.side == PRIMARY))
+        return f'{self.origin}, column "{columns}"'
+
+    def mostly(self, finding: str) -> bool:
+        return 2 * self.tally[finding] > self.tally["filled"]
+
+    def is_month_first(self) -> bool:
+        """Whether the column shows that it is, against what cleaning assumed."""
+        day, month = self.tally["day_first"], self.tally["month_first"]
+        if self.cleaner.date_order or not self.mostly("date"):
+            return False
+        if month > _CLEAR_MAJORITY * day:
+            return True
+        if day > _CLEAR_MAJORITY * month or not (month or self.tally["either_first"]):
+            return False
+        cause = (
+            f"has {day:,} dates that put the day first and {month:,} that put the month first"
+            if month
+            else "has dates that could put either the day or the month first"
+        )
+        raise InputError(
+            f'{self.where} {cause}. Set "date_order: dmy" or "date_order: mdy" for this file.'
+        )
+
+    def check(self) -> None:
+        for finding, limit in (
+            ("too_long", f"values of over {MAX_VALUE_LENGTH:,} characters"),
+            ("too_many", f"lists of over {MAX_LIST_LENGTH:,} values"),
+        ):
+            if self.tally[finding]:
+                raise LimitError(f"{self.where} has {self.tally[finding]:,} {limit}. Shorten them.")
+        if self.tally["ambiguous_comma"] and not self.cleaner.decimal:
+            raise InputError(
+                f"{self.where} has numbers whose comma could mark either decimals or thousands. "
+                'Set decimal: "," or decimal: "." for this file.'
+            )
+        if self.cleaner.style == "date" and self.mostly("short_year"):
+            raise InputError(_short_years(self))
+        if self.mostly("unreadable"):
+            expected = _EXPECTED.get(
+                self.cleaner.style, 'dates. For ddmmyyyy or mmddyyyy, set "date_order"'
+            )
+            raise InputError(f"{self.where}: most values are not {expected}.")
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        invalid = self.tally["invalid"]
+        if invalid and self.cleaner.style in _EXPECTED:
+            message = f"has {invalid:,} unreadable values in the {self.side}, counted as missing"
+        elif invalid and (self.cleaner.style == "date" or self.mostly("date")):
+            message = f"has {invalid:,} impossible dates in the {self.side}"
+        else:
+            return
+        yield Diagnostic(identifier=self.identifier.name, message=message)
+
+
+def check_alike(primary: ColumnFindings, secondary: ColumnFindings) -> None:
+    for column, other in ((primary, secondary), (secondary, primary)):
+        column.check()
+        if column.mostly("short_year") and other.tally["filled"] and not other.mostly("short_year"):
+            raise InputError(_short_years(column))
+
+
+def _short_years(column: ColumnFindings) -> str:
+    return (
+        f"{column.where} has dates with two-digit years, which leave the century open. "
+        "Save them with four digits."
+    )

@@ -1,0 +1,85 @@
+"""Compares pairs that the user lists by id, instead of those that blocking makes."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from linkage_spark.errors import InputError
+from linkage_spark.kernel.fields import value_column
+from linkage_spark.kernel.frequencies import frequency_columns
+from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, coalesce, to_batches
+from linkage_spark.kernel.records import SIDES, add_hashes
+from linkage_spark.kernel.scoring import LISTED, Scorer
+from linkage_spark.stages.census import Census
+from linkage_spark.stages.exchange import to_rows
+from linkage_spark.stages.prepare import Input, Records
+
+ID_COLUMNS = [f"{side}_id" for side in SIDES]
+
+
+def typed_pairs(pairs: Input, records: Records) -> DataFrame:
+    """Distinct pairs, with ids of the same types as in their files. Unknown ids are refused."""
+    pairs.find(ID_COLUMNS)
+    typed = pairs.frame.select(
+        *(pairs.column(name).cast("string").alias(name) for name in ID_COLUMNS)
+    )
+    for side, name in zip(SIDES, ID_COLUMNS, strict=True):
+        source = records.inputs[side]
+        own = source.column(source.id)
+        ids = source.frame.select(own.cast("string").alias(name), own.alias("typed"))
+        typed = typed.join(ids, name, "left").drop(name).withColumnRenamed("typed", name)
+    [unknown] = typed.agg(*(F.count(F.when(F.isnull(name), 1)) for name in ID_COLUMNS)).collect()
+    for side, name, count in zip(SIDES, ID_COLUMNS, unknown, strict=True):
+        if count:
+            raise InputError(
+                f'{pairs.origin}: "{name}" is empty, or not an id of '
+                f"{records.inputs[side].origin}, in {count:,} row(s). Mend or remove those rows."
+            )
+    return typed.select(*ID_COLUMNS).distinct()
+
+
+def map_pairs(
+    pairs: DataFrame, records: Records, work: Callable[[pa.Table, pa.Table], Iterable[Parcel]]
+) -> DataFrame:
+    """Apply `work` to tables of cleaned primary and secondary records that pair up row by row."""
+    for side in SIDES:
+        pairs = pairs.join(_cleaned_rows(records, side), f"{side}_id", "inner")
+    names = {side: [f"{side}_{name}" for name in _record_columns(records, side)] for side in SIDES}
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+        for table in coalesce(pa.Table.from_batches([batch]) for batch in batches if len(batch)):
+            yield from work(*(add_hashes(side, table.select(names[side])) for side in SIDES))
+
+    return pairs.mapInArrow(lambda batches: to_batches(run(batches)), SPARK_SCHEMA)
+
+
+def score_listed(pairs: DataFrame, records: Records, census: Census, scorer: Scorer) -> DataFrame:
+    frequencies = census.frequencies
+
+    def score(primary: pa.Table, secondary: pa.Table) -> Iterator[Parcel]:
+        for name, shares in frequency_columns(primary, frequencies).items():
+            primary = primary.append_column(name, pa.array(shares))
+        rows = np.arange(len(primary))
+        return scorer.score(primary, secondary, iter([(LISTED, rows, rows)]))
+
+    return map_pairs(pairs, records, score)
+
+
+def _record_columns(records: Records, side: str) -> list[str]:
+    return ["id", *map(value_column, range(len(records.findings[side])))]
+
+
+def _cleaned_rows(records: Records, side: str) -> DataFrame:
+    source, names = records.inputs[side], _record_columns(records, side)
+    types = [source.type_of(source.id)] + [
+        T.ArrayType(T.StringType()) if column.cleaner.as_list else T.StringType()
+        for column in records.findings[side]
+    ]
+    schema = T.StructType(
+        [T.StructField(f"{side}_{name}", kind) for name, kind in zip(names, types, strict=True)]
+    )
+    return to_rows(records.held.of(side), schema, lambda table: table.select(names))

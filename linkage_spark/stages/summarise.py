@@ -1,0 +1,30 @@
+"""Counts how a linkage came out, from its tables."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from linkage_spark.kernel.verdicts import Status
+from linkage_spark.maths.summary import Summary
+
+
+def summarise(
+    outcomes: DataFrame, candidates: DataFrame, records: int, threshold: float, calibrated: bool
+) -> Summary:
+    rows = outcomes.select("status", "probability").union(
+        candidates.select(F.lit("candidate"), "probability")
+    )
+    # Whole billionths add up the same in any order.
+    mass = F.sum((F.col("probability") * 1e9).cast("long")) / 1e9
+    totals = rows.groupBy("status").agg(F.count("*").alias("rows"), mass.alias("mass")).collect()
+    counts = {row.status: row.rows for row in totals}
+    masses = {row.status: row.mass or 0.0 for row in totals}
+    statuses = {status.name: counts.get(status.name, 0) for status in Status}
+    statuses[Status.no_candidate.name] += records - sum(statuses.values())
+    correct = masses.get(Status.linked.name, 0.0)
+    return Summary(
+        statuses=statuses,
+        candidates=counts.get("candidate", 0),
+        threshold=threshold,
+        expected_false_links=statuses[Status.linked.name] - correct if calibrated else None,
+        expected_missed_links=masses.get("candidate", 0.0) - correct if calibrated else None,
+    )

@@ -1,0 +1,46 @@
+"""Carries faults in the data out of Spark's tasks, as errors that hold none of the data."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from linkage_spark.errors import InputError
+
+SPARK_ERRORS = (PySparkException, Py4JJavaError)
+
+_MARK = "linkage-spark-input-fault:"
+_UNREADABLE = re.compile(
+    r"while reading (?:parquet )?file (\S+?)\.?\s|read footer for file:? (\S+)"
+)
+
+
+def fail(message: str) -> Column:
+    """A column that fails the job where it is evaluated. In hex, no message can be misread."""
+    return F.raise_error(_MARK + message.encode().hex())
+
+
+@contextmanager
+def input_faults() -> Iterator[None]:
+    try:
+        yield
+    except SPARK_ERRORS as error:
+        text = str(error)
+        if marked := re.search(f"{_MARK}([0-9a-f]+)", text):
+            raise InputError(bytes.fromhex(marked[1]).decode()) from None
+        if unreadable := _UNREADABLE.search(text):
+            raise InputError(
+                f"Cannot read {unreadable[1] or unreadable[2]}. It is damaged, was changed during "
+                "the run, or has other columns or types than the files beside it."
+            ) from None
+        raise
+
+
+def first_line(error: Exception) -> str:
+    """Spark's own summary of an error, without the stack."""
+    cause = getattr(error, "java_exception", None)
+    return str(cause.getMessage() if cause else error).strip().split("\n")[0][:400]

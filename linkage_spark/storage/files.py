@@ -1,0 +1,70 @@
+"""Small files, on local disk, HDFS, object stores or Volumes."""
+
+import csv
+import io
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+from fsspec import AbstractFileSystem
+from fsspec.core import url_to_fs
+
+from linkage_spark.errors import InputError, LinkageError, OutputError
+
+_LARGEST_SMALL_FILE = 256 << 20
+
+
+@contextmanager
+def _opened(path: str, fault: type[LinkageError]) -> Iterator[tuple[AbstractFileSystem, str]]:
+    try:
+        yield url_to_fs(path, use_listings_cache=False)
+    except FileNotFoundError:
+        raise fault(f"{path} does not exist. Check the path.") from None
+    except UnicodeError:
+        raise fault(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, ImportError, ValueError) as error:
+        raise fault(f"Cannot use {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def read_text(path: str, fault: type[LinkageError] = InputError) -> str:
+    with _opened(path, fault) as (system, name):
+        if system.size(name) > _LARGEST_SMALL_FILE:
+            raise fault(f"{path} is too large to be a config, a model or a list of nicknames.")
+        return system.cat_file(name).decode("utf-8-sig")
+
+
+def read_rows(path: str) -> list[list[str]]:
+    """A small CSV file whose rows may differ in length."""
+    return [row for row in csv.reader(io.StringIO(read_text(path).replace(";", ","))) if row]
+
+
+def write_bytes(path: str, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    with _opened(path, OutputError) as (system, name):
+        folder, base = posixpath.split(name)
+        system.makedirs(folder, exist_ok=True)
+        draft = posixpath.join(folder, f".{base}.{uuid4().hex}")
+        system.pipe_file(draft, content)
+        system.mv(draft, name)
+
+
+def write_text(path: str, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def exists(path: str) -> bool:
+    with _opened(path, OutputError) as (system, name):
+        return system.exists(name)
+
+
+def names_in(folder: str) -> list[str]:
+    with _opened(folder, OutputError) as (system, name):
+        entries = system.ls(name, detail=False) if system.isdir(name) else []
+        return sorted(posixpath.basename(entry.rstrip("/")) for entry in entries)
+
+
+def remove(path: str) -> None:
+    with _opened(path, OutputError) as (system, name):
+        if system.exists(name):
+            system.rm_file(name) if system.isfile(name) else system.rm(name, recursive=True)

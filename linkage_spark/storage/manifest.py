@@ -1,0 +1,78 @@
+"""The manifest, which alone names a complete run, and the records that stages leave for it."""
+
+import json
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from linkage_spark.config.source import Format
+from linkage_spark.errors import LinkageError, OutputError
+from linkage_spark.maths.summary import Summary
+from linkage_spark.storage import files
+from linkage_spark.storage.inputs import Snapshot
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Stored(Record):
+    path: str | None = None
+    """Relative to the output folder."""
+    table: str | None = None
+    format: Format | None = None
+    version: int | None = None
+    columns: list[dict[str, Any]] | None = None
+    """Spark's description of the columns, so that CSV and empty tables open with their types."""
+
+
+class Memory(Record):
+    """What an incremental run leaves for the next, in Parquet."""
+
+    basis: str
+    """A digest of the settings and model. Under others, nothing carries over."""
+    records: Stored
+    links: Stored
+    candidates: Stored
+    outcomes: Stored
+
+
+class LinkedSecondary(Record):
+    links: Stored
+    candidates: Stored
+    model: Stored
+    summary: Summary
+    inputs: dict[str, Snapshot]
+    changes: Stored | None = None
+    memory: Memory | None = None
+
+
+class Manifest(Record):
+    format: Literal[1] = 1
+    run_id: str
+    finished: str
+    software: dict[str, str]
+    config: dict[str, Any]
+    secondaries: dict[str, LinkedSecondary]
+    linked: Stored
+
+
+def save(path: str, record: BaseModel, *, exclude_none: bool = True) -> None:
+    files.write_text(path, record.model_dump_json(indent=1, exclude_none=exclude_none) + "\n")
+
+
+def load(path: str, kind: type[M], fault: type[LinkageError] = OutputError) -> M:
+    text = files.read_text(path, fault)
+    try:
+        return kind.model_validate(json.loads(text))
+    except (ValidationError, ValueError):
+        raise fault(
+            f"{path} is not a {kind.__name__.lower()} that this version can read. It is another "
+            "kind of file, is damaged, or was written by a later version."
+        ) from None
+
+
+def load_if_present(path: str, kind: type[M]) -> M | None:
+    return load(path, kind) if files.exists(path) else None

@@ -1,0 +1,54 @@
+"""Gives a path the same meaning to Spark and to Python."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
+
+
+def join(base: str, *parts: str) -> str:
+    return posixpath.join(base, *parts)
+
+
+def is_local(path: str) -> bool:
+    return not _SCHEME.match(path) or path.startswith("file:")
+
+
+def local_path(path: str) -> str:
+    return Path(re.sub("^file:(//)?", "", path)).expanduser().resolve().as_posix()
+
+
+def contains(folder: str, path: str) -> bool:
+    """Whether one resolved path is, or lies inside, another."""
+    folder, path = (local_path(each) if is_local(each) else each for each in (folder, path))
+    return f"{path.rstrip('/')}/".startswith(f"{folder.rstrip('/')}/")
+
+
+@dataclass(frozen=True)
+class Resolver:
+    """On a cluster, a path with no scheme is on its file system, not on the driver's disk."""
+
+    root: str | None = None
+    home: str = ""
+
+    @classmethod
+    def of(cls, spark: SparkSession) -> "Resolver":
+        if "DATABRICKS_RUNTIME_VERSION" in os.environ:  # /Volumes means the same to both
+            return cls()
+        root = spark.sql("SET fs.defaultFS").collect()[0].value
+        if is_local(root):
+            return cls()
+        return cls(root.rstrip("/"), f"/user/{spark.sql('SELECT current_user()').collect()[0][0]}")
+
+    def __call__(self, path: str) -> str:
+        path = re.sub("^dbfs:(?=/Volumes/)", "", path)
+        if _SCHEME.match(path):
+            return f"file://{local_path(path)}" if is_local(path) else path.rstrip("/")
+        return (
+            self.root + posixpath.normpath(join(self.home, path)) if self.root else local_path(path)
+        )
