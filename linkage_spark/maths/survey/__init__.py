@@ -1,0 +1,1 @@
+"""Estimation from a sample whose links to a register are uncertain."""
