@@ -1,6 +1,6 @@
 """Estimates with their errors, the test of consistency, and the choice of an estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import fdtrc, stdtrit
 from linkage_spark.maths.patterns import Flags
 from linkage_spark.maths.survey.design import Design, Floats
 from linkage_spark.maths.survey.estimators import Estimator, HorvitzThompson
+from linkage_spark.maths.survey.pooling import pool
 
 TEST_SIZE = 0.05
 
@@ -41,6 +42,13 @@ def total_and_mean(
         mse = variance + max(0.0, squared_bias)
         figures.append(Figure(own[0], variance, mse, design.degrees_of_freedom))
     return figures[0], figures[1] if len(figures) > 1 else None
+
+
+def pool_figures(figures: Sequence[Figure]) -> Figure:
+    values, variances = [each.value for each in figures], [each.variance for each in figures]
+    pooled = pool(values, variances, degrees_of_freedom=figures[0].degrees_of_freedom)
+    variance, freedom = float(pooled.se) ** 2, float(pooled.degrees_of_freedom)
+    return Figure(float(pooled.estimate), variance, None, freedom)
 
 
 def _linearise(

@@ -1,0 +1,1 @@
+"""Estimates and imputations, from a sample, a register and the links between them."""

@@ -1,0 +1,139 @@
+"""Reads a table of links, ours or another tool's, and brings the sample's part to the driver."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from linkage_spark.config.columns import plain_name
+from linkage_spark.config.estimate import Scope
+from linkage_spark.errors import InputError
+from linkage_spark.kernel.arrays import to_numpy
+from linkage_spark.stages.prepare import Input
+from linkage_spark.stages.survey.columns import Faults, comparable, select
+from linkage_spark.stages.survey.sample import Sample
+from linkage_spark.stages.survey.transport import fetch, small
+
+MAX_SAMPLE_LINKS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Register:
+    """A secondary, and the links to it."""
+
+    records: Input
+    links: Input
+    scope: Scope
+
+    def _has(self, *names: str) -> bool:
+        return set(names) <= set(map(plain_name, self.links.frame.columns))
+
+    @property
+    def are_candidates(self) -> bool:
+        """Our own candidates hold long shots, which must not be scaled up to sum to 1."""
+        return self._has("probability", "rank", "linkable", "linked")
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self._has("probability")
+
+    @property
+    def record_key(self) -> Column:
+        return comparable((self.records, self.records.id), (self.links, "secondary_id"))[0]
+
+    def unit_key(self, primary: Input) -> Column:
+        return comparable((primary, primary.id), (self.links, "primary_id"))[0]
+
+    def pairs(self, primary: Input) -> DataFrame:
+        """`unit`, `record` and `probability`, which is 1 in a table that has none."""
+        unit = comparable((primary, primary.id), (self.links, "primary_id"))[1]
+        record = comparable((self.records, self.records.id), (self.links, "secondary_id"))[1]
+        if self.has_probabilities:
+            return select(self.links, {"probability": "probability"}, {}, unit=unit, record=record)
+        return select(self.links, {}, {}, unit=unit, record=record, probability=F.lit(1.0))
+
+    def marked_pairs(self, sample: Sample) -> DataFrame:
+        """The pairs, with `is_sampled` true or null."""
+        source = sample.source
+        units = source.frame.select(self.unit_key(source).alias("unit"), is_sampled_flag())
+        return self.pairs(source).join(small(units, len(sample)), "unit", "left")
+
+    def refuse_unknown(self, column: str, source: Input, rows: int, hint: str = "") -> None:
+        faults = Faults(self.links)
+        faults.add(column, rows, f"is not an id of {source.origin}", f"Mend or remove those{hint}.")
+        faults.refuse()
+
+    def refuse_faulty(self, no_unit: int, no_record: int, improbable: int, repeats: int) -> None:
+        faults = Faults(self.links)
+        faults.add("primary_id", no_unit, "is missing", "Remove those.")
+        faults.add("secondary_id", no_record, "is missing", "A unit with no link needs no row.")
+        way_out = "Mend those, or remove the column to weight links equally."
+        if self.are_candidates:
+            way_out = "Link with a model that gives probabilities, or bring a table of links."
+        faults.add("probability", improbable, "is not a number from 0 to 1", way_out)
+        faults.add("secondary_id", repeats, "repeats a link", "Keep one row for each pair.")
+        faults.refuse()
+
+
+def is_sampled_flag() -> Column:
+    return F.lit(True).alias("is_sampled")
+
+
+def count_faults() -> list[Column]:
+    """Aggregates of pairs, named as `Register.refuse_faulty` takes them."""
+    is_improbable = ~F.coalesce(F.col("probability").between(0, 1), F.lit(False))
+    tests = {"no_unit": F.isnull("unit"), "no_record": F.isnull("record")}
+    tests["improbable"] = is_improbable
+    return [F.count(F.when(test, 1)).alias(name) for name, test in tests.items()]
+
+
+def read_sample_links(sample: Sample, register: Register) -> tuple[pa.Table, int]:
+    """The sample's links, by `unit` (a position) and `record` (as text).
+
+    With them comes the number of links within the scope.
+    """
+    is_sampled = F.col("is_sampled")
+    # Each of the sample's links is a group, and all other links make one more.
+    groups = register.marked_pairs(sample).groupBy(
+        F.when(is_sampled, F.col("unit")).alias("own_unit"),
+        F.when(is_sampled, F.col("record")).alias("own_record"),
+    )
+    counted = groups.agg(
+        F.count("*").alias("rows"), F.max("probability").alias("probability"), *count_faults()
+    )
+    table = fetch(
+        counted.withColumns({key: F.col(key).cast(T.StringType()) for key in counted.columns[:2]}),
+        MAX_SAMPLE_LINKS,
+        f"{register.links.origin} has more than the limit of {MAX_SAMPLE_LINKS:,} links for the "
+        "sample. Remove the least probable.",
+    )
+    own = table.filter(table["own_unit"].is_valid())
+    everyone, sampled = (int(to_numpy(each["rows"]).sum()) for each in (table, own))
+    faults = (to_numpy(table[name]).sum() for name in ("no_unit", "no_record", "improbable"))
+    register.refuse_faulty(*faults, sampled - len(own))  # type: ignore[call-arg]
+    _check_reach(sample, register, everyone - sampled)
+    unit = pc.index_in(own["own_unit"], sample.keys)
+    links = pa.table({"unit": unit, "record": own["own_record"], "probability": own["probability"]})
+    links = links.sort_by([("unit", "ascending"), ("record", "ascending")])
+    return links, everyone if register.scope == "population" else sampled
+
+
+def _check_reach(sample: Sample, register: Register, outside: int) -> None:
+    """`outside` counts the links of units that are not in the sample."""
+    if sample.frame and outside and not register.are_candidates:
+        known = sample.frame.frame.select(register.unit_key(sample.frame).alias("unit"))
+        strays = register.pairs(sample.frame).join(known, "unit", "left_anti").count()
+        register.refuse_unknown("primary_id", sample.frame, strays)
+    if not sample.frame and register.scope == "sample":
+        hint = ' or, if the links cover the population, set "scope: population"'
+        register.refuse_unknown("primary_id", sample.source, outside, hint)
+    is_census = np.all(sample.design.fraction == 1)
+    if register.scope == "population" and not outside and not is_census:
+        raise InputError(
+            f"{register.links.origin} has no links outside the sample, so it does not cover the "
+            'population. Set "scope: sample".'
+        )

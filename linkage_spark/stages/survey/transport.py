@@ -1,0 +1,51 @@
+"""Moves tables of bounded size between Spark and the driver, as Arrow."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from linkage_spark.errors import LimitError
+from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, pack, to_batches
+from linkage_spark.stages.exchange import collect, to_rows
+
+_ROWS_IN_A_PARCEL = 20_000
+_BROADCAST_ROWS = 1_000_000
+
+
+def fetch(frame: DataFrame, limit: int, beyond: str) -> pa.Table:
+    """All the rows, or a `LimitError` that says `beyond`."""
+    table = to_arrow(frame.limit(limit + 1))
+    if len(table) > limit:
+        raise LimitError(beyond)
+    return table
+
+
+def to_arrow(frame: DataFrame) -> pa.Table:
+    """The caller must know that the frame's size is bounded."""
+    return (frame.toArrow() if hasattr(frame, "toArrow") else by_parcels(frame)).combine_chunks()
+
+
+def by_parcels(frame: DataFrame) -> pa.Table:
+    """What Spark 3.5 has in place of `toArrow`."""
+
+    def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return to_batches(Parcel("rows", pa.Table.from_batches([batch])) for batch in batches)
+
+    found = collect(frame.mapInArrow(wrap, SPARK_SCHEMA))
+    return found["rows"] if found else to_arrow_schema(frame.schema).empty_table()
+
+
+def send(spark: SparkSession, table: pa.Table, schema: T.StructType) -> DataFrame:
+    starts = range(0, len(table), _ROWS_IN_A_PARCEL)
+    parts = (table.slice(start, _ROWS_IN_A_PARCEL) for start in starts)
+    parcels = [(0, "rows", len(part), bytearray(pack(part))) for part in parts]
+    return to_rows(spark.createDataFrame(parcels, SPARK_SCHEMA), schema, lambda part: part)
+
+
+def small(frame: DataFrame, rows: int) -> DataFrame:
+    """Spares the other side of a join its shuffle, if these rows fit in every executor."""
+    return F.broadcast(frame) if rows <= _BROADCAST_ROWS else frame
