@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from linkage_spark.errors import LinkageError as LinkageError
     from linkage_spark.kernel.comparators import Comparator as Comparator
     from linkage_spark.kernel.comparators import register_comparator as register_comparator
+    from linkage_spark.maths.survey.pooling import pool as pool
+    from linkage_spark.pipeline.estimation import estimate as estimate
+    from linkage_spark.pipeline.estimation import impute as impute
     from linkage_spark.pipeline.evaluation import evaluate as evaluate
     from linkage_spark.pipeline.frames import link as link
     from linkage_spark.pipeline.frames import load_model as load_model
@@ -27,6 +30,9 @@ _HOMES = {
     "LinkageError": "errors",
     "Comparator": "kernel.comparators",
     "register_comparator": "kernel.comparators",
+    "pool": "maths.survey.pooling",
+    "estimate": "pipeline.estimation",
+    "impute": "pipeline.estimation",
     "evaluate": "pipeline.evaluation",
     "link": "pipeline.frames",
     "load_model": "pipeline.frames",

@@ -11,10 +11,11 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    from linkage_spark.pipeline.session import start_local
+    from linkage_spark.pipeline.session import delta_settings, start_local
 
     session = start_local(
-        {
+        delta_settings()
+        | {
             "spark.driver.memory": "3g",
             "spark.sql.shuffle.partitions": "2",
             "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from linkage_spark.cli.arguments import make_parser
+from linkage_spark.cli.estimation import simulate
 from linkage_spark.errors import LinkageError, SetupError
 
 
@@ -13,6 +14,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Returns on success, as Databricks takes even `SystemExit(0)` for a failure."""
     arguments = make_parser().parse_args(argv)
     try:
+        if arguments.command == "simulate":
+            print(simulate(arguments))
+            return
         if not find_spec("pyspark"):
             raise SetupError('Spark was not found: use spark-submit, or pip install ".[local]".')
         from linkage_spark.cli.commands import (

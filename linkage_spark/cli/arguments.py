@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from linkage_spark import __version__
+from linkage_spark.cli.estimation import add_simulate_arguments
 
 
 def make_parser() -> ArgumentParser:
@@ -40,6 +41,10 @@ def make_parser() -> ArgumentParser:
     add("fit", "stage: fit the model", stage, select=True)
     add("link", "stage: score the pairs and decide the links", stage, select=True)
     add("assemble", "stage: write the linked table and publish the run", stage)
+    add("estimate", "stage: estimate from the links and publish the run", stage)
+    add_simulate_arguments(
+        commands.add_parser("simulate", help="compare the estimators on simulated samples")
+    )
     evaluate = add(
         "evaluate", "measure a run against true links", "an earlier run (default: the last)", True
     )

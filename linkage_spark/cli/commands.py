@@ -12,6 +12,7 @@ from linkage_spark.config.job import Config, Truth
 from linkage_spark.errors import LimitError
 from linkage_spark.pipeline import job
 from linkage_spark.pipeline.demo import write_demo
+from linkage_spark.pipeline.estimation import describe_estimates
 from linkage_spark.pipeline.evaluation import evaluate
 from linkage_spark.pipeline.loading import load_config
 from linkage_spark.pipeline.results import Run
@@ -53,7 +54,13 @@ def _link(spark: SparkSession, config: Config, arguments: Namespace) -> str:
 
 
 def _assemble(spark: SparkSession, config: Config, arguments: Namespace) -> str:
-    return _describe(job.assemble_stage(spark, config, arguments.run_id))
+    run = job.assemble_stage(spark, config, arguments.run_id)
+    return _describe(run) if run else f"Run {arguments.run_id}: assembled. `estimate` publishes it."
+
+
+def _estimate(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    run = job.estimate_stage(spark, config, arguments.run_id)
+    return _describe(run) if run else 'The config has no "estimate", so there is nothing to do.'
 
 
 def _evaluate(spark: SparkSession, config: Config, arguments: Namespace) -> str:
@@ -84,7 +91,12 @@ def _describe(run: Run) -> str:
             "  weights: " + ", ".join(f"{key} {table[-1]:.4f}" for key, table in weights.items()),
             f"  links: {run.locate(run.manifest.secondaries[name].links)}",
         ]
-    return "\n".join([*lines, f"linked: {run.locate(run.manifest.linked)}"])
+    for name in ("linked", "estimates", "weights", "imputations"):
+        if stored := getattr(run.manifest, name):
+            lines.append(f"{name}: {run.locate(stored)}")
+    if (estimates := run.estimates) is not None:
+        lines.append(describe_estimates(estimates))
+    return "\n".join(lines)
 
 
 _COMMANDS: dict[str, Callable[[SparkSession, Config, Namespace], str]] = {
@@ -94,5 +106,6 @@ _COMMANDS: dict[str, Callable[[SparkSession, Config, Namespace], str]] = {
     "fit": _fit,
     "link": _link,
     "assemble": _assemble,
+    "estimate": _estimate,
     "evaluate": _evaluate,
 }

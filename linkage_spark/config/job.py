@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt, field_validator
 
+from linkage_spark.config.estimate import Estimate, check_estimate
+from linkage_spark.config.identifier import Identifier
 from linkage_spark.config.section import (
     Fault,
     Raw,
@@ -13,7 +15,7 @@ from linkage_spark.config.section import (
     repeated_names,
     suggest,
 )
-from linkage_spark.config.settings import Method
+from linkage_spark.config.settings import MAX_IDENTIFIERS, Method
 from linkage_spark.config.source import Format, Source, Table
 from linkage_spark.errors import ConfigError
 
@@ -43,6 +45,8 @@ class Truth(Table):
 
 
 class Secondary(Method, Source):
+    identifiers: tuple[Identifier, ...] = Field((), max_length=MAX_IDENTIFIERS)
+    """None are needed where `estimate.links` brings the links."""
     transfer: dict[Text, Text] = Field(default_factory=dict)
     """Each column to copy, and its name in `linked`. A list keeps the names."""
     pairs: Table | None = None
@@ -87,21 +91,30 @@ class Output(Section):
 class Config(Section):
     primary: Source
     secondaries: tuple[Secondary, ...] = Field(min_length=1, max_length=MAX_SECONDARIES)
+    estimate: Estimate | None = None
     output: Output
 
+    @property
+    def to_link(self) -> tuple[Secondary, ...]:
+        return tuple(each for each in self.secondaries if each.identifiers)
+
     def select(self, name: str | None) -> tuple[Secondary, ...]:
-        """The secondary of that name, or all of them."""
-        chosen = tuple(each for each in self.secondaries if name in (None, each.name))
-        if not chosen:
-            names = [each.name for each in self.secondaries]
+        """The secondary of that name, or all of them, if they are to be linked."""
+        names = [each.name for each in self.secondaries]
+        if name not in (None, *names):
             raise ConfigError(f'The config has no secondary "{name}". {suggest(str(name), names)}')
-        return chosen
+        return tuple(each for each in self.to_link if name in (None, each.name))
+
+    def as_written(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     def tables(self) -> list[Table]:
         """Every table that the job reads."""
         pairs = [each.pairs for each in self.secondaries if each.pairs]
-        return [self.primary, *self.secondaries, *pairs]
+        links = self.estimate.tables() if self.estimate else []
+        return [self.primary, *self.secondaries, *pairs, *links]
 
     @classmethod
     def cross_check(cls, raw: Raw) -> Iterator[Fault]:
         yield from repeated_names(raw, "secondaries")
+        yield from check_estimate(raw)

@@ -55,7 +55,13 @@ class Section(BaseModel):
         try:
             section = handler(raw)
         except ValidationError as error:
-            faults += [(fault["loc"], reword(fault, cls.model_fields)) for fault in error.errors()]
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            # Pydantic also calls a list too short when its only entries are faulty.
+            faults += [
+                (fault["loc"], reword(fault, keys))
+                for fault in error.errors()
+                if not (fault["type"] == "too_short" and fault["input"])
+            ]
         if isinstance(raw, Mapping):
             faults += cls.cross_check(raw)
         if faults:

@@ -105,6 +105,8 @@ class Method(Section):
                 yield ("identifiers", position, "swap_with"), fault
         blocking = raw.get("blocking")
         for number, keys in enumerate(blocking if isinstance(blocking, list | tuple) else []):
+            if not keys and len(blocking or []) > 1:
+                yield ("blocking", number), 'has no keys. For all pairs, write "blocking: none".'
             for position, key in enumerate(keys if isinstance(keys, list | tuple) else [keys]):
                 try:
                     parse_key(str(key), names)

@@ -17,7 +17,7 @@ _ONE = np.uint64(1)
 
 def hash_distinct(values: pa.Array) -> Hashes:
     """Hash values by their text, so that a CSV and a Parquet copy of a file hash alike."""
-    text = values if pa.types.is_binary(values.type) else values.cast(pa.string())
+    text = values.cast(pa.string())
     hashes = hash_array(to_numpy(text.fill_null("")), categorize=False) | _ONE
     return hashes * to_numpy(values.is_valid())
 

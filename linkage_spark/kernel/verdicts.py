@@ -1,5 +1,6 @@
 """Applies the threshold to pairs that have been through the contest."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -9,9 +10,12 @@ import pyarrow as pa
 from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.kernel.contest import measure, standalone
 from linkage_spark.kernel.fitting import state_column
-from linkage_spark.kernel.scoring import LISTED
+from linkage_spark.kernel.parcels import Parcel
+from linkage_spark.kernel.scoring import LISTED, PRUNED
 from linkage_spark.maths.patterns import MISSING, Flags, Indices
 
+LINKS, CANDIDATES, UNLINKED = "links", "candidates", "unlinked"
+ONLY_IN_CANDIDATES = ["rank", "pass", "tied", "linkable", "linked"]
 _BINS = 10_000
 
 
@@ -71,42 +75,42 @@ class Judge:
         conditions, statuses = zip(*rules, strict=True)
         return np.select(conditions, statuses, default=Status.below_threshold)
 
-    def is_link(self, pairs: pa.Table) -> Flags:
-        return self.statuses(pairs) == Status.linked
+    def judge(self, parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+        """The candidates, the links, and the status of each other primary record with a pair."""
+        for kind, table, _ in parcels:
+            if kind == PRUNED:
+                yield _unlinked(table, np.full(len(table), Status.below_threshold))
+                continue
+            statuses = self.statuses(table)
+            linked = statuses == Status.linked
+            candidates = self._candidates(table, linked)
+            yield Parcel(CANDIDATES, candidates)
+            yield Parcel(LINKS, candidates.drop_columns(ONLY_IN_CANDIDATES).filter(linked))
+            unlinked = to_numpy(table["leader"]) & ~linked
+            yield _unlinked(table.select(["primary_id"]).filter(unlinked), statuses[unlinked])
 
-    def candidates(self, pairs: pa.Table) -> pa.Table:
-        states = [to_numpy(pairs[state_column(j)]) for j in range(self.fields)]
+    def _candidates(self, pairs: pa.Table, linked: Flags) -> pa.Table:
+        columns = {name: pairs[name] for name in ("primary_id", "secondary_id", "score")}
+        columns["probability"] = (
+            pairs["probability"] if self.has_probabilities else pa.nulls(len(pairs), pa.float64())
+        )
+        for name in map(state_column, range(self.fields)):
+            states = to_numpy(pairs[name])
+            columns[name] = pa.array(states, mask=states == MISSING)
         passes = to_numpy(pairs["pass"])
         return pa.table(
-            self._evidence(pairs)
-            | {state_column(j): pa.array(row, mask=row == MISSING) for j, row in enumerate(states)}
+            columns
             | {
                 "contested": to_numpy(pairs["rival"]) >= self.threshold,
                 "rank": pairs["rank"],
                 "pass": pa.array(passes + np.int8(1), mask=passes == LISTED),
                 "tied": to_numpy(pairs["tied"]) | to_numpy(pairs["drawn"]),
                 "linkable": linkable(pairs),
-                "linked": self.is_link(pairs),
+                "linked": linked,
             }
         )
 
-    def links(self, pairs: pa.Table) -> pa.Table:
-        return self.candidates(pairs.filter(self.is_link(pairs))).drop_columns(
-            ["rank", "pass", "tied", "linkable", "linked"]
-        )
 
-    def outcomes(self, pairs: pa.Table) -> pa.Table:
-        """A row for each primary record, with its link if it has one."""
-        leaders = pairs.filter(pairs["leader"])
-        statuses = self.statuses(leaders)
-        links = pa.array(np.arange(len(leaders)), mask=statuses != Status.linked)
-        columns = {name: column.take(links) for name, column in self._evidence(leaders).items()}
-        names = pa.array([status.name for status in Status]).take(statuses)
-        return pa.table(columns | {"primary_id": leaders["primary_id"], "status": names})
-
-    def _evidence(self, pairs: pa.Table) -> dict[str, pa.Array]:
-        columns = {name: pairs[name] for name in ("primary_id", "secondary_id", "score")}
-        unknown = pa.nulls(len(pairs), pa.float64())
-        return columns | {
-            "probability": pairs["probability"] if self.has_probabilities else unknown
-        }
+def _unlinked(records: pa.Table, statuses: Indices) -> Parcel:
+    names = pa.array([status.name for status in Status]).take(statuses)
+    return Parcel(UNLINKED, pa.table({"primary_id": records["primary_id"], "status": names}))

@@ -6,7 +6,14 @@ from typing import TypeVar
 
 from linkage_spark import __version__
 from linkage_spark.pipeline.sources import Snapshots
-from linkage_spark.storage.manifest import LinkedSecondary, Record, Stored, load_if_present, save
+from linkage_spark.storage.manifest import (
+    LinkedSecondary,
+    Manifest,
+    Record,
+    Stored,
+    load_if_present,
+    save,
+)
 from linkage_spark.storage.runs import RunFolder
 
 
@@ -24,11 +31,20 @@ class FitDone(Checkpoint):
 
 class LinkDone(Checkpoint):
     result: LinkedSecondary
-    outcomes: Stored
+    unlinked: Stored
+
+
+class Assembled(Checkpoint):
+    manifest: Manifest
 
 
 C = TypeVar("C", bound=Record)
-_NAMES: dict[type[Record], str] = {Pinned: "pin", FitDone: "fit", LinkDone: "link"}
+_NAMES: dict[type[Record], str] = {
+    Pinned: "pin",
+    FitDone: "fit",
+    LinkDone: "link",
+    Assembled: "assemble",
+}
 
 
 def digest(*parts: object) -> str:

@@ -38,7 +38,7 @@ class Linkage:
     @cached_property
     def summary(self) -> Summary:
         return summarise(
-            self._decided.outcomes,
+            self._decided.unlinked,
             self.candidates,
             self._linker.records.size(PRIMARY),
             self._decided.threshold,
@@ -49,7 +49,7 @@ class Linkage:
         """Every primary record, with its link, its status and the `transfer` columns."""
         primary, secondary = self._linker.inputs.values()
         assemble.check_column_names(primary, {name: transfer})
-        attached = assemble.attach(self._decided.outcomes, secondary, transfer)
+        attached = assemble.attach(self.links, self._decided.unlinked, secondary, transfer)
         return assemble.assemble(primary, {name: (attached, transfer)})
 
     def evaluate(self, truth: DataFrame | str) -> Evaluation:

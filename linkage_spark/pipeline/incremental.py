@@ -66,7 +66,7 @@ class Increment:
             name: increment.carry_over(
                 getattr(new, name), self._open(getattr(self._memory, name)), self.settled
             )
-            for name in ("links", "candidates", "outcomes")
+            for name in ("links", "candidates", "unlinked")
         }
         return Decided(**merged, threshold=new.threshold)
 

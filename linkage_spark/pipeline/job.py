@@ -7,17 +7,19 @@ from pyspark.sql import SparkSession
 
 from linkage_spark.config.job import Config, Secondary
 from linkage_spark.kernel.records import PRIMARY
-from linkage_spark.pipeline import checkpoints
-from linkage_spark.pipeline.checkpoints import LinkDone, Pinned
+from linkage_spark.pipeline import checkpoints, estimation
+from linkage_spark.pipeline.checkpoints import Assembled, LinkDone, Pinned
 from linkage_spark.pipeline.forecast import Forecast
 from linkage_spark.pipeline.linker import Linker, log
-from linkage_spark.pipeline.publish import StableTables, assemble_run, publish
+from linkage_spark.pipeline.publish import assemble_run, publish
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.secondary import SecondaryRun, saved_model
 from linkage_spark.pipeline.sources import Snapshots, Sources
+from linkage_spark.pipeline.tables import check_stable_tables, write_output
 from linkage_spark.stages.listed import typed_pairs
 from linkage_spark.storage import runs
 from linkage_spark.storage.faults import input_faults
+from linkage_spark.storage.manifest import Manifest
 from linkage_spark.storage.runs import RunFolder
 
 
@@ -25,14 +27,14 @@ from linkage_spark.storage.runs import RunFolder
 def run(spark: SparkSession, config: Config, run_id: str | None = None) -> Run:
     """Every stage. Given the id of an unfinished run, it reuses the work that still holds."""
     sources = Sources(spark, config)
-    _check_set_up(sources, config.secondaries)
+    _check_set_up(sources, config.to_link)
     folder, done = _start(sources, run_id or runs.new_run_id()), {}
-    for secondary in config.secondaries:
+    for secondary in config.to_link:
         log.info('Linking to "%s"', secondary.name)
         with closing(SecondaryRun(sources, folder, secondary, None)) as stages:
             stages.fit()
             done[secondary.name] = stages.link()
-    return _finish(sources, folder, done)
+    return _finish(sources, folder, _assemble(sources, folder, done))
 
 
 @input_faults()
@@ -41,7 +43,7 @@ def fit_stage(spark: SparkSession, config: Config, run_id: str, name: str | None
     folder = _start(sources, run_id)
     for secondary in config.select(name):
         # Each secondary must see the version of the primary that the others saw.
-        others = [_pinned(folder, each) for each in config.secondaries if each is not secondary]
+        others = [_pinned(folder, each) for each in config.to_link if each is not secondary]
         primary = next(({PRIMARY: pins[PRIMARY]} for pins in others if pins), None)
         with closing(SecondaryRun(sources, folder, secondary, primary)) as stages:
             stages.fit()
@@ -59,14 +61,26 @@ def link_stage(spark: SparkSession, config: Config, run_id: str, name: str | Non
 
 
 @input_faults()
-def assemble_stage(spark: SparkSession, config: Config, run_id: str) -> Run:
+def assemble_stage(spark: SparkSession, config: Config, run_id: str) -> Run | None:
+    """Publishes the run, unless `estimate` is still to come."""
     sources = Sources(spark, config)
-    folder = RunFolder(sources.output_root, run_id)
-    done = {
-        each.name: SecondaryRun(sources, folder, each, _pinned(folder, each)).linked()
-        for each in config.secondaries
-    }
-    return _finish(sources, folder, done)
+    folder = _start(sources, run_id)
+    manifest = _assemble(sources, folder, _linked(sources, folder))
+    return None if config.estimate else _finish(sources, folder, manifest)
+
+
+@input_faults()
+def estimate_stage(spark: SparkSession, config: Config, run_id: str) -> Run | None:
+    """Publishes the run. With nothing to estimate it does nothing, so any job can schedule it."""
+    if not config.estimate:
+        return None
+    sources = Sources(spark, config)
+    folder = _start(sources, run_id)
+    done, assembled = _linked(sources, folder), checkpoints.recall(folder, "", Assembled)
+    estimation.check_columns(sources)
+    if assembled and done and assembled.basis == _assembly_basis(config, done):
+        return _finish(sources, folder, assembled.manifest)
+    return _finish(sources, folder, _assemble(sources, folder, done))
 
 
 @input_faults()
@@ -92,7 +106,9 @@ def _check_set_up(sources: Sources, secondaries: Sequence[Secondary]) -> None:
     log.info("Opening the inputs")
     for secondary in secondaries:
         sources.both(secondary)
-    StableTables(sources).check()
+    if sources.config.estimate:
+        estimation.check_columns(sources)
+    check_stable_tables(sources)
 
 
 def _start(sources: Sources, run_id: str) -> RunFolder:
@@ -106,7 +122,30 @@ def _pinned(folder: RunFolder, secondary: Secondary) -> Snapshots | None:
     return pinned.inputs if pinned else None
 
 
-def _finish(sources: Sources, folder: RunFolder, done: dict[str, LinkDone]) -> Run:
+def _linked(sources: Sources, folder: RunFolder) -> dict[str, LinkDone]:
+    return {
+        each.name: SecondaryRun(sources, folder, each, _pinned(folder, each)).linked()
+        for each in sources.config.to_link
+    }
+
+
+def _assembly_basis(config: Config, done: dict[str, LinkDone]) -> str:
+    return checkpoints.digest(config.model_dump(exclude={"estimate"}), done)
+
+
+def _assemble(sources: Sources, folder: RunFolder, done: dict[str, LinkDone]) -> Manifest:
     manifest = assemble_run(sources, folder, done)
-    publish(sources, folder, manifest)
-    return Run(sources.spark, folder.root, manifest)
+    basis = _assembly_basis(sources.config, done)
+    return checkpoints.record(folder, "", Assembled(basis=basis, manifest=manifest)).manifest
+
+
+def _finish(sources: Sources, folder: RunFolder, manifest: Manifest) -> Run:
+    """Estimate, if the config asks for it, and publish."""
+    if sources.config.estimate:
+        log.info("Estimating")
+        tables = estimation.estimate_run(sources, Run(sources.spark, folder.root, manifest))
+        stored = {
+            name: write_output(sources, folder, name, table) for name, table in tables.items()
+        }
+        manifest = manifest.model_copy(update={"config": sources.config.as_written(), **stored})
+    return Run(sources.spark, folder.root, publish(sources, folder, manifest))

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from pyspark.sql import DataFrame
 
 from linkage_spark import __version__
 from linkage_spark.config.job import Secondary
@@ -13,102 +12,62 @@ from linkage_spark.pipeline.frames import load_model
 from linkage_spark.pipeline.linker import log
 from linkage_spark.pipeline.secondary import published_model
 from linkage_spark.pipeline.sources import Sources
+from linkage_spark.pipeline.tables import write_output
 from linkage_spark.stages import assemble
-from linkage_spark.storage import delta, outputs, paths, runs
-from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored
+from linkage_spark.storage import outputs, paths, runs
+from linkage_spark.storage.manifest import LinkedSecondary, Manifest
 from linkage_spark.storage.runs import RunFolder
-
-
-class StableTables:
-    """The Delta tables of an output, which every run replaces."""
-
-    def __init__(self, sources: Sources) -> None:
-        self._sources = sources
-
-    def check(self) -> None:
-        config = self._sources.config
-        names = [
-            f"{each.name}_{table}"
-            for each in config.secondaries
-            for table in ("links", "candidates", *["changes"] * each.incremental)
-        ]
-        for name in ["linked", *names] if config.output.is_delta else []:
-            stored, sql_name = self._locate(name)
-            path = paths.join(self._sources.output_root, stored.path) if stored.path else None
-            delta.check_ours(self._sources.spark, sql_name, path, self._owner)
-
-    def replace(self, name: str, frame: DataFrame, run_id: str) -> Stored:
-        stored, sql_name = self._locate(name)
-        version = delta.replace(frame, sql_name, self._owner, run_id)
-        return stored.model_copy(update={"version": version})
-
-    @property
-    def _owner(self) -> str:
-        """Two jobs can share a catalog schema, but not a folder."""
-        return self._sources.output_root if self._sources.config.output.catalog_schema else "folder"
-
-    def _locate(self, name: str) -> tuple[Stored, str]:
-        config = self._sources.config
-        if config.output.catalog_schema:
-            own = f"{config.primary.name}_{name}".replace("-", "_")
-            table = f"{config.output.catalog_schema}.{own}"
-            return Stored(table=table, format="delta"), delta.sql_name(table)
-        path = paths.join("tables", name)
-        sql_name = delta.path_name(paths.join(self._sources.output_root, path))
-        return Stored(path=path, format="delta"), sql_name
 
 
 def assemble_run(sources: Sources, folder: RunFolder, done: Mapping[str, LinkDone]) -> Manifest:
     """Write the run's last tables. They are not published yet."""
     config, spark, root = sources.config, sources.spark, folder.root
-    for secondary in config.secondaries:
+    for secondary in config.to_link:
         _check_limits(root, secondary, done[secondary.name].result)
     log.info("Writing the linked table")
     attached = {
         each.name: (
             assemble.attach(
-                outputs.open_table(spark, root, done[each.name].outcomes),
+                outputs.open_table(spark, root, done[each.name].result.links),
+                outputs.open_table(spark, root, done[each.name].unlinked),
                 sources.secondary(each),
                 list(each.transfer),
             ),
             list(each.transfer.values()),
         )
-        for each in config.secondaries
+        for each in config.to_link
     }
     linked = assemble.assemble(sources.primary(), attached)
     results = {name: done[name].result for name in sorted(done)}
-    if config.output.is_delta:
-        tables = StableTables(sources)
-        tables.check()
-        for name, result in results.items():
-            replaced = {
-                part: tables.replace(
-                    f"{name}_{part}", outputs.open_table(spark, root, stored), folder.run_id
-                )
-                for part in ("links", "candidates", "changes")
-                if (stored := getattr(result, part))
-            }
-            results[name] = result.model_copy(update=replaced)
-        stored = tables.replace("linked", linked, folder.run_id)
-    else:
-        stored = outputs.write_table(linked, root, folder.fresh("linked"), config.output.format)
-    sources.check_unchanged()
+    for name, result in results.items() if config.output.is_delta else ():
+        replaced = {
+            part: write_output(
+                sources, folder, f"{name}_{part}", outputs.open_table(spark, root, stored)
+            )
+            for part in ("links", "candidates", "changes")
+            if (stored := getattr(result, part))
+        }
+        results[name] = result.model_copy(update=replaced)
     return Manifest(
         run_id=folder.run_id,
-        finished=runs.now().isoformat(timespec="microseconds"),
         software={"linkage_spark": __version__, "spark": spark.version},
-        config=config.model_dump(mode="json", by_alias=True, exclude_defaults=True),
+        config=config.as_written(),
         secondaries=results,
-        linked=stored,
+        linked=write_output(sources, folder, "linked", linked),
     )
 
 
-def publish(sources: Sources, folder: RunFolder, manifest: Manifest) -> None:
+def publish(sources: Sources, folder: RunFolder, manifest: Manifest) -> Manifest:
+    sources.check_unchanged()
+    manifest = manifest.model_copy(
+        update={"finished": runs.now().isoformat(timespec="microseconds")}
+    )
     folder.publish(manifest)
     config = sources.config
     if config.output.keep_runs:
-        models = [sources.resolve(each.model) for each in config.secondaries if each.model]
+        models = [sources.resolve(each.model) for each in config.to_link if each.model]
         runs.remove_old_runs(folder.root, config.output.keep_runs, [folder.path(), *models])
+    return manifest
 
 
 def _check_limits(root: str, secondary: Secondary, result: LinkedSecondary) -> None:

@@ -30,6 +30,18 @@ class Run:
     def linked(self) -> DataFrame:
         return self.open(self.manifest.linked)
 
+    @property
+    def estimates(self) -> DataFrame | None:
+        return self._open_if_any(self.manifest.estimates)
+
+    @property
+    def weights(self) -> DataFrame | None:
+        return self._open_if_any(self.manifest.weights)
+
+    @property
+    def imputations(self) -> DataFrame | None:
+        return self._open_if_any(self.manifest.imputations)
+
     @cached_property
     def secondaries(self) -> Mapping[str, "SecondaryResult"]:
         return {
@@ -54,6 +66,9 @@ class Run:
                     "Run the job again first."
                 )
         return sources, secondary
+
+    def _open_if_any(self, stored: Stored | None) -> DataFrame | None:
+        return self.open(stored) if stored else None
 
 
 @dataclass(frozen=True)

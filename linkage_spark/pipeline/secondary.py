@@ -117,9 +117,9 @@ class SecondaryRun:
         kind: Format = "csv" if output.format == "csv" else "parquet"
         links = self._write(decided.links, "links", kind)
         candidates = self._write(decided.candidates, "candidates", kind)
-        outcomes = self._write(decided.outcomes, "outcomes")
+        unlinked = self._write(decided.unlinked, "unlinked")
         summary = summarise(
-            self._open(outcomes),
+            self._open(unlinked),
             self._open(candidates),
             linker.records.size(PRIMARY),
             decided.threshold,
@@ -139,11 +139,11 @@ class SecondaryRun:
                 records=self._write(increment.remember(written), "records"),
                 links=links,
                 candidates=candidates,
-                outcomes=outcomes,
+                unlinked=unlinked,
             )
             changes = self._write(increment.changes(written), "changes", kind)
             result = result.model_copy(update={"memory": memory, "changes": changes})
-        return LinkDone(basis=self.basis, result=result, outcomes=outcomes)
+        return LinkDone(basis=self.basis, result=result, unlinked=unlinked)
 
     @cached_property
     def _scratch(self) -> Scratch:

@@ -68,7 +68,7 @@ class Sources:
         return self._opened[key]
 
     def primary(self) -> Input:
-        secondaries = self.config.secondaries
+        secondaries = self.config.to_link
         columns = [name for each in secondaries for name in each.columns(in_primary=True)]
         primary = self.open_table(self.config.primary, [self.config.primary.id, *columns])
         check_column_names(primary, {each.name: [*each.transfer.values()] for each in secondaries})

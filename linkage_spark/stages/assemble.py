@@ -34,20 +34,19 @@ def check_column_names(primary: Input, transfers: Mapping[str, Sequence[str]]) -
         raise InputError("\n".join([*faults, way_out]))
 
 
-def attach(outcomes: DataFrame, secondary: Input, transfer: Sequence[str]) -> DataFrame:
-    """Outcomes as `primary_id` and then the added columns in order, under safe names."""
+def attach(
+    links: DataFrame, unlinked: DataFrame, secondary: Input, transfer: Sequence[str]
+) -> DataFrame:
+    """`primary_id` and then one secondary's added columns in order, under safe names."""
     values = [f"value{position}" for position in range(len(transfer))]
     if transfer:
         columns = [secondary.column(name) for name in (secondary.id, *transfer)]
         records = secondary.frame.select(*columns).toDF("secondary_id", *values)
-        # Null keys would all meet in one task, so only the links are joined.
-        is_link = F.col("secondary_id").isNotNull()
-        outcomes = (
-            outcomes.where(is_link)
-            .join(records, "secondary_id", "left")
-            .unionByName(outcomes.where(~is_link), allowMissingColumns=True)
-        )
-    return outcomes.select("primary_id", *_ADDED.values(), *values)
+        links = links.select("primary_id", "secondary_id", "score", "probability")
+        links = links.hint("shuffle_hash").join(records, "secondary_id", "inner")
+    links = links.withColumn("status", F.lit(Status.linked.name))
+    outcomes = links.select("primary_id", *_ADDED.values(), *values)
+    return outcomes.unionByName(unlinked, allowMissingColumns=True)
 
 
 def assemble(primary: Input, attached: Mapping[str, tuple[DataFrame, Sequence[str]]]) -> DataFrame:
@@ -59,7 +58,7 @@ def assemble(primary: Input, attached: Mapping[str, tuple[DataFrame, Sequence[st
     columns = [F.col(column) for column in own]
     for number, (name, (outcomes, transfer)) in enumerate(sorted(attached.items())):
         safe = [f"s{number}_{column}" for column in outcomes.columns[1:]]
-        linked = linked.join(outcomes.toDF(key, *safe), key, "left")
+        linked = linked.join(outcomes.toDF(key, *safe).hint("shuffle_hash"), key, "left")
         status = f"s{number}_status"
         columns += [
             F.coalesce(column, F.lit(Status.no_candidate.name))

@@ -1,12 +1,11 @@
 """From plausible pairs to links, candidates and each primary record's status."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from linkage_spark.config.settings import Decision
@@ -14,8 +13,8 @@ from linkage_spark.kernel import verdicts
 from linkage_spark.kernel.contest import Contest, Round
 from linkage_spark.kernel.parcels import Parcel, gather
 from linkage_spark.kernel.records import SIDES
-from linkage_spark.kernel.scoring import PAIRS, PRUNED
-from linkage_spark.kernel.verdicts import Judge, Status
+from linkage_spark.kernel.scoring import PAIRS
+from linkage_spark.kernel.verdicts import CANDIDATES, LINKS, UNLINKED, Judge
 from linkage_spark.maths.model import Model
 from linkage_spark.stages.exchange import (
     BUCKET_BYTES,
@@ -36,8 +35,8 @@ from linkage_spark.stages.prepare import Records
 class Decided:
     links: DataFrame
     candidates: DataFrame
-    outcomes: DataFrame
-    """A row for each primary record that had a pair: its status, and its link if it has one."""
+    unlinked: DataFrame
+    """The status of each primary record that had a pair but has no link."""
     threshold: float
     """The one applied, which a target precision has been turned into."""
 
@@ -46,23 +45,24 @@ def decide(
     scored: DataFrame, records: Records, model: Model, decision: Decision, keep: Keep
 ) -> Decided:
     contest = Contest(decision.by == "score", decision.assign == "one_to_one")
-    ranked = hold(_play(hold(scored, keep), contest.rounds()), keep)
-    pairs = ranked.of(PAIRS)
-    threshold = _threshold(pairs, decision)
+    rounds, held = contest.rounds(), hold(scored, keep)
+    fields = len(model.identifiers)
     judge = Judge(
-        contest.by_score,
-        threshold,
-        decision.review,
-        len(model.identifiers),
-        model.has_probabilities,
+        contest.by_score, decision.threshold, decision.review, fields, model.has_probabilities
     )
+    if decision.by == "precision":
+        ranked = hold(_play(held, rounds, finish=iter), keep)
+        judge = replace(judge, threshold=_threshold(ranked.of(PAIRS), decision.threshold))
+        judged = hold(map_parcels(ranked.parcels, judge.judge), keep)
+    else:
+        judged = hold(_play(held, rounds, judge.judge), keep)
     ids = [
         T.StructField(f"{side}_id", records.inputs[side].type_of(records.inputs[side].id))
         for side in SIDES
     ]
-    evidence = [*ids, *_fields(T.DoubleType(), "score", "probability")]
     link = [
-        *evidence,
+        *ids,
+        *_fields(T.DoubleType(), "score", "probability"),
         *_fields(T.ByteType(), *(f"{each.name}_state" for each in model.identifiers)),
         *_fields(T.BooleanType(), "contested"),
     ]
@@ -72,50 +72,43 @@ def decide(
         *_fields(T.ByteType(), "pass"),
         *_fields(T.BooleanType(), "tied", "linkable", "linked"),
     ]
-    pruned = to_rows(ranked.of(PRUNED), T.StructType(ids[:1]), lambda table: table.select([0]))
-    outcome = T.StructType([*evidence, *_fields(T.StringType(), "status")])
+    unlinked = [ids[0], *_fields(T.StringType(), "status")]
     return Decided(
-        links=to_rows(pairs, T.StructType(link), judge.links),
-        candidates=to_rows(pairs, T.StructType(candidate), judge.candidates),
-        outcomes=to_rows(pairs, outcome, judge.outcomes).unionByName(
-            pruned.withColumn("status", F.lit(Status.below_threshold.name)),
-            allowMissingColumns=True,
-        ),
-        threshold=threshold,
+        links=to_rows(judged.of(LINKS), T.StructType(link)),
+        candidates=to_rows(judged.of(CANDIDATES), T.StructType(candidate)),
+        unlinked=to_rows(judged.of(UNLINKED), T.StructType(unlinked)),
+        threshold=judge.threshold,
     )
 
 
-def _play(scored: Held, rounds: Sequence[Round]) -> DataFrame:
+def _play(scored: Held, rounds: Sequence[Round], finish: Step) -> DataFrame:
     buckets = ceil(scored.bytes.total() / BUCKET_BYTES)
     if buckets <= 1:  # every record's pairs are together already, so one task plays all rounds
 
         def play_all(parcels: Iterable[Parcel]) -> Iterable[Parcel]:
             for each in rounds:
                 parcels = list(each(gather(parcels)))
-            return parcels
+            return finish(parcels)
 
-        return map_parcels(scored.parcels.repartition(1), play_all)
+        return map_parcels(scored.parcels.coalesce(1), play_all)
 
-    def play_and_deal(current: Round, following: Round | None) -> Step:
-        play = each_bucket(current)
-        return (lambda parcels: following.deal(play(parcels), buckets)) if following else play
+    def play(current: Round, then: Step) -> Step:
+        return lambda parcels: then(each_bucket(current)(parcels))
 
-    first = rounds[0]
-    parcels = map_parcels(scored.parcels, lambda parcels: first.deal(parcels, buckets))
-    for current, following in zip_longest(rounds, rounds[1:]):
-        parcels = map_parcels(shuffle(parcels, buckets), play_and_deal(current, following))
+    deals: list[Step] = [partial(each.deal, buckets=buckets) for each in rounds]
+    parcels = map_parcels(scored.parcels, deals[0])
+    for current, then in zip(rounds, [*deals[1:], finish], strict=True):
+        parcels = map_parcels(shuffle(parcels, buckets), play(current, then))
     return parcels
 
 
-def _threshold(pairs: DataFrame, decision: Decision) -> float:
-    if decision.by != "precision":
-        return decision.threshold
-
+def _threshold(pairs: DataFrame, precision: float) -> float:
     def count(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
         return (Parcel("bins", verdicts.probability_histogram(each.table)) for each in parcels)
 
-    histogram = collect(map_parcels(pairs, count)).get("bins")
-    return verdicts.threshold_for_precision(histogram, decision.threshold)
+    return verdicts.threshold_for_precision(
+        collect(map_parcels(pairs, count)).get("bins"), precision
+    )
 
 
 def _fields(kind: T.DataType, *names: str) -> list[T.StructField]:

@@ -55,7 +55,7 @@ def inspect(
     parcels = map_pairs(
         pairs, records, lambda *both: [Parcel("states", inspect_pairs(fields, passes, *both))]
     )
-    return to_rows(parcels, schema, lambda table: table)
+    return to_rows(parcels, schema)
 
 
 def measure(

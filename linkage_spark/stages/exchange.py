@@ -52,10 +52,8 @@ def collect(parcels: DataFrame) -> Bucket:
     return gather(Parcel(row.kind, unpack(row.payload)) for row in parcels.collect())
 
 
-def to_rows(
-    parcels: DataFrame, schema: StructType, view: Callable[[pa.Table], pa.Table]
-) -> DataFrame:
-    """An ordinary DataFrame, from a view of each parcel with the schema's columns in order."""
+def to_rows(parcels: DataFrame, schema: StructType, columns: list[str] | None = None) -> DataFrame:
+    """An ordinary DataFrame of the parcels' rows: all their columns, or those named."""
     # Arrow batches are matched to columns by position, and not every name is safe in Spark's hands.
     plain = StructType()
     for position, field in enumerate(schema):
@@ -64,7 +62,8 @@ def to_rows(
 
     def rows(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for parcel in from_batches(batches):
-            yield from view(parcel.table).rename_columns(names).combine_chunks().to_batches()
+            table = parcel.table.select(columns) if columns else parcel.table
+            yield from table.rename_columns(names).combine_chunks().to_batches()
 
     return parcels.mapInArrow(rows, plain).toDF(*schema.names)
 

@@ -82,4 +82,4 @@ def _cleaned_rows(records: Records, side: str) -> DataFrame:
     schema = T.StructType(
         [T.StructField(f"{side}_{name}", kind) for name, kind in zip(names, types, strict=True)]
     )
-    return to_rows(records.held.of(side), schema, lambda table: table.select(names))
+    return to_rows(records.held.of(side), schema, names)

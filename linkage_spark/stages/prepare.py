@@ -133,7 +133,7 @@ def select_identifiers(
 ) -> DataFrame:
     """The id, and each identifier as text or a list of texts, under safe names."""
     source.find([source.id, *(name for each in identifiers for name in each.columns(is_primary))])
-    if isinstance(source.type_of(source.id), T.ArrayType | T.MapType | T.StructType):
+    if isinstance(source.type_of(source.id), T.ArrayType | T.MapType | T.StructType | T.BinaryType):
         raise InputError(f'{source.origin}: the id "{source.id}" should be text or a number.')
     values = []
     for j, identifier in enumerate(identifiers):

@@ -8,10 +8,11 @@ from linkage_spark.maths.summary import Summary
 
 
 def summarise(
-    outcomes: DataFrame, candidates: DataFrame, records: int, threshold: float, calibrated: bool
+    unlinked: DataFrame, candidates: DataFrame, records: int, threshold: float, calibrated: bool
 ) -> Summary:
-    rows = outcomes.select("status", "probability").union(
-        candidates.select(F.lit("candidate"), "probability")
+    status = F.when(F.col("linked"), Status.linked.name).otherwise("passed over").alias("status")
+    rows = candidates.select(status, "probability").unionByName(
+        unlinked.select("status"), allowMissingColumns=True
     )
     # Whole billionths add up the same in any order.
     mass = F.sum((F.col("probability") * 1e9).cast("long")) / 1e9
@@ -23,8 +24,8 @@ def summarise(
     correct = masses.get(Status.linked.name, 0.0)
     return Summary(
         statuses=statuses,
-        candidates=counts.get("candidate", 0),
+        candidates=statuses[Status.linked.name] + counts.get("passed over", 0),
         threshold=threshold,
         expected_false_links=statuses[Status.linked.name] - correct if calibrated else None,
-        expected_missed_links=masses.get("candidate", 0.0) - correct if calibrated else None,
+        expected_missed_links=masses.get("passed over", 0.0) if calibrated else None,
     )

@@ -54,18 +54,19 @@ def read_csv(
     is_header = reduce(
         Column.__and__,
         (
-            F.col(column).eqNullSafe(name)
+            F.trim(column).eqNullSafe(name)
             for column, name in zip(columns, header.names, strict=True)
             if name
         ),
     )
     if files > 1:
         _check_same_headers(rows, is_header, table, files, header)
-    elif header.line:
-        found = rows.select(is_header).take(_HEAD_LINES)
-        title_rows = next((number for number, row in enumerate(found) if row[0]), header.line)
+    else:
+        # Spark and Python may count the lines of a title differently, so Spark finds the row.
+        found = [row[0] for row in rows.select(is_header).take(_HEAD_LINES)] if header.line else []
+        above = found.index(True) if True in found else header.line
         # With multiLine a file is read whole and in order, so its first rows have the first ids.
-        rows = rows.where(F.monotonically_increasing_id() >= title_rows)
+        rows = rows.where(F.monotonically_increasing_id() > above)
     is_empty = F.coalesce(F.nullif(F.concat_ws("", *columns), F.lit("")), _spilled(header)).isNull()
     checked = F.when(is_empty | is_header, False)
     for is_faulty, message in _faults(columns, header, table):

@@ -11,14 +11,24 @@ from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 
 from linkage_spark.errors import InputError, LinkageError, OutputError
+from linkage_spark.storage.paths import is_local
 
 _LARGEST_SMALL_FILE = 256 << 20
+
+
+def _file_system(path: str) -> tuple[AbstractFileSystem, str]:
+    if not is_local(path):
+        from linkage_spark.storage.hadoop import HadoopFiles  # a local config loads without Spark
+
+        if hadoop := HadoopFiles.of_active_driver():
+            return hadoop, path
+    return url_to_fs(path, use_listings_cache=False)
 
 
 @contextmanager
 def _opened(path: str, fault: type[LinkageError]) -> Iterator[tuple[AbstractFileSystem, str]]:
     try:
-        yield url_to_fs(path, use_listings_cache=False)
+        yield _file_system(path)
     except FileNotFoundError:
         raise fault(f"{path} does not exist. Check the path.") from None
     except UnicodeError:

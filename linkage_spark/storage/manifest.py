@@ -36,7 +36,7 @@ class Memory(Record):
     records: Stored
     links: Stored
     candidates: Stored
-    outcomes: Stored
+    unlinked: Stored
 
 
 class LinkedSecondary(Record):
@@ -52,11 +52,15 @@ class LinkedSecondary(Record):
 class Manifest(Record):
     format: Literal[1] = 1
     run_id: str
-    finished: str
+    finished: str = ""
+    """When it was published, in UTC."""
     software: dict[str, str]
     config: dict[str, Any]
     secondaries: dict[str, LinkedSecondary]
     linked: Stored
+    estimates: Stored | None = None
+    weights: Stored | None = None
+    imputations: Stored | None = None
 
 
 def save(path: str, record: BaseModel, *, exclude_none: bool = True) -> None:

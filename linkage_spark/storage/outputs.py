@@ -25,7 +25,11 @@ def write_table(frame: DataFrame, root: str, path: str, kind: Format) -> Stored:
         frame = frame.select(*map(_flatten, frame.schema))
         frame.write.options(**_CSV).csv(paths.join(root, path))
     else:
-        frame.write.parquet(paths.join(root, path))
+        # Ids and probabilities do not repeat, and trying a dictionary on them is slow.
+        texts = [field.name for field in frame.schema if isinstance(field.dataType, T.StringType)]
+        options = {f"parquet.enable.dictionary#{name}": "true" for name in texts}
+        writer = frame.write.options(**{"parquet.enable.dictionary": "false"} | options)
+        writer.parquet(paths.join(root, path))
     return Stored(path=path, format=kind, columns=frame.schema.jsonValue()["fields"])
 
 

@@ -5,8 +5,10 @@ import posixpath
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pyspark.sql import SparkSession
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 
@@ -37,7 +39,7 @@ class Resolver:
     home: str = ""
 
     @classmethod
-    def of(cls, spark: SparkSession) -> "Resolver":
+    def of(cls, spark: "SparkSession") -> "Resolver":
         if "DATABRICKS_RUNTIME_VERSION" in os.environ:  # /Volumes means the same to both
             return cls()
         root = spark.sql("SET fs.defaultFS").collect()[0].value

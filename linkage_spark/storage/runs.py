@@ -17,7 +17,9 @@ ABANDONED_AFTER = timedelta(days=7)
 """Until then, an unfinished run may still be going."""
 
 _MARKER = "run.json"
-_OURS = re.compile(r"secondaries|stages|(linked|manifest)(-\d+)?(\.json)?")
+_OURS = re.compile(
+    r"secondaries|stages|(linked|estimates|weights|imputations|manifest)(-\d+)?(\.json)?"
+)
 
 
 class Started(Record):

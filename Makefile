@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-platforms test-yarn benchmark
+
+demo: .venv/.local
+	$(BIN)/linkage-spark demo
+
+test: .venv/.dev
+	$(BIN)/pytest -m "not platform and not yarn"
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Spark 3.5, Spark Connect, separate executors, killed drivers and packaging.
+test-platforms: .venv/.dev .venv/.platforms .venv-spark35/.ready
+	$(BIN)/pytest -m platform
+
+# A submission in cluster mode to Hadoop's minicluster. Needs Maven and a JDK.
+test-yarn: .venv/.dev .venv/.platforms
+	$(BIN)/pytest -m yarn
+
+benchmark: .venv/.local .venv/.benchmark
+	$(BIN)/python -m benchmarks.speed 100000 1000000
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.PRECIOUS: .venv/.%
+.venv/.%: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable ".[local,$*]"
+	touch $@
+
+# Spark 3.5 with the oldest libraries that we support, which are Databricks 15.4's.
+.venv-spark35/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-spark35
+	.venv-spark35/bin/pip install --quiet --editable . "pyspark==3.5.*" "delta-spark==3.3.*" \
+		"numpy==1.23.*" "pandas==1.5.*" "pyarrow==14.*" "scipy==1.11.*" setuptools
+	touch $@

@@ -1,0 +1,90 @@
+"""Splink 5, given the same comparators and blocking as one of our configs.
+
+As a script it runs one whole job: python -m benchmarks.splink_peer CONF spark|duckdb OUT
+"""
+
+import sys
+from pathlib import Path
+
+import splink.comparison_library as cl
+import yaml
+from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+
+# Splink's options for speed: its training sees a sample, and it keeps only likely pairs.
+TRAINING_PAIRS = 1e6
+LEAST_PROBABILITY = 0.5
+
+
+def comparison(identifier: dict, term_frequency: bool):
+    name, levels = identifier["name"], identifier.get("levels", [])[::-1]
+    made = {
+        "exact": lambda: cl.ExactMatch(name),
+        "jaro_winkler": lambda: cl.JaroWinklerAtThresholds(name, levels),
+        "levenshtein": lambda: cl.LevenshteinAtThresholds(name, levels),
+    }[identifier.get("compare", "exact")]()
+    return made.configure(term_frequency_adjustments=term_frequency)
+
+
+def train(
+    tables: list, method: dict, sure: list, *, term_frequency=False, id_column="id"
+) -> Linker:
+    """`sure` lists sets of columns whose agreement is nearly always a match."""
+    settings = SettingsCreator(
+        link_type="link_only",
+        unique_id_column_name=id_column,
+        comparisons=[comparison(each, term_frequency) for each in method["identifiers"]],
+        blocking_rules_to_generate_predictions=[block_on(*keys) for keys in method["blocking"]],
+        retain_matching_columns=False,
+    )
+    linker = Linker(tables, settings, log_level="ERROR")
+    linker.training.estimate_probability_two_random_records_match(
+        [block_on(*keys) for keys in sure], recall=0.8
+    )
+    linker.training.estimate_u_using_random_sampling(max_pairs=TRAINING_PAIRS, seed=1)
+    for keys in method["blocking"][:2]:
+        linker.training.estimate_parameters_using_expectation_maximisation(
+            block_on(*keys), estimate_without_term_frequencies=True, max_pairs=TRAINING_PAIRS
+        )
+    return linker
+
+
+def register(backend, tables: list) -> list:
+    """Splink puts the table with the first name on the left. Both need the same columns."""
+    shared = [name for name in tables[0].columns if name in tables[1].columns]
+    return [
+        backend.register(table.select(*shared), dataset_display_name=name)
+        for name, table in zip(("a", "b"), tables, strict=True)
+    ]
+
+
+def spark_tables(paths: list[str], scratch: Path) -> list:
+    from splink.backends.spark import SparkAPI, similarity_jar_location
+
+    from linkage_spark.pipeline.session import start_local
+
+    spark = start_local(
+        {"spark.jars": similarity_jar_location(), "spark.sql.shuffle.partitions": "12"}
+    )
+    spark.sparkContext.setCheckpointDir(str(scratch))
+    backend = SparkAPI(spark_session=spark, break_lineage_method="parquet")
+    return register(backend, [spark.read.parquet(path) for path in paths])
+
+
+def duckdb_tables(paths: list[str], scratch: Path) -> list:
+    backend = DuckDBAPI()
+    backend.duckdb_con.execute("SET temp_directory = ?", [str(scratch)])
+    return register(backend, [backend.duckdb_con.read_parquet(path) for path in paths])
+
+
+def main(config_path: str, backend: str, out: str) -> None:
+    config = yaml.safe_load(Path(config_path).read_text())
+    [method] = config["secondaries"]
+    open_tables = {"spark": spark_tables, "duckdb": duckdb_tables}[backend]
+    tables = open_tables([config["primary"]["path"], method["path"]], Path(out, "scratch"))
+    linker = train(tables, method, [["first_name", "surname", "dob"], ["dob", "postcode"]])
+    scored = linker.inference.predict(threshold_match_probability=LEAST_PROBABILITY)
+    scored.to_parquet(str(Path(out, "pairs.parquet")))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,85 @@
+from datetime import date
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linkage_spark.kernel.cleaning.column import Cleaner
+
+
+def clean(values, style="text", **options):
+    return Cleaner(style, **options).clean(pa.array(values, pa.string()))[0].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("style", "spellings", "expected"),
+    [
+        ("text", ["José", "Jose\u0301", "JOSE ", "\u00a0jose", "ＪＯＳＥ"], "jose"),
+        ("text", ["O'Brien", "O’BRIEN", "o brien", "O´Brien", "O-Brien"], "obrien"),
+        ("text", ["Strauß", "STRAUSS"], "strauss"),
+        ("text", ["Łøw", "low"], "low"),
+        ("text", ["01234", "1234", "1234.0", " 1234,00", "01 234"], "1234"),
+        ("text", ["-1.50", "-1,5"], "-1.5"),
+        ("text", ["19800223", "23 Feb 1980", "23/02/1980", "1980-02-23 00:00:00"], "19800223"),
+        ("date", ["February 3rd, 1980", "03FEB1980", "3.2.1980", "1980-2-3T10:15Z"], "19800203"),
+        ("name", ["Dr. Anna", "mrs anna", "Anna"], "anna"),
+        ("sex", ["F", "Female", "woman"], "f"),
+        ("address", ["12 North Street", "12, N. St."], "12nst"),
+        ("number", ["1,200.50", "1200,5", "+1 200.5", "1.2005e3"], "1200.5"),
+        ("point", ["51.5 -0.10", "51.5, -0.1", "51.5,-0.1", "51,5;-0,1"], "51.5 -0.1"),
+        ("text", [None, "", "  ", "--", "??", "N/A", "#N/A", "00/00/0000"], None),
+        ("date", ["00/00/0000", "00000000", "NA", "unknown"], None),
+        ("point", ["91 0", "51.5", "here"], None),
+        ("sex", ["U", "Not known"], None),
+    ],
+)
+def test_spellings_of_one_value(style, spellings, expected):
+    assert clean(spellings, style) == [expected] * len(spellings)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["李", "王"], ["Null", "Nan", "Na"], ["A+", "A-"], ["-5", "5"], ["1.5", "15"], ["कम", "काम"]],
+)
+def test_different_values_stay_different(values):
+    cleaned = clean(values)
+    assert None not in cleaned and len(set(cleaned)) == len(values)
+
+
+def test_placeholders_are_missing_in_any_spelling():
+    values = ["Unknown ", "01/01/1900", "smith"]
+    assert clean(values, placeholders=("UNKNOWN", "1900-01-01")) == [None, None, "smith"]
+
+
+def test_cleaning_can_be_turned_off():
+    assert clean(["007", "Ab-c", " "], "none") == ["007", "Ab-c", None]
+
+
+@given(st.dates(date(1900, 1, 1), date(2099, 1, 1)))
+def test_dates_in_any_spelling(day):
+    spellings = [f"{day:{form}}" for form in ("%F", "%Y%m%d", "%d/%m/%Y", "%d-%b-%Y", "%B %d, %Y")]
+    assert set(clean(spellings, "date")) == {f"{day:%Y%m%d}"}
+    american = [f"{day:%m/%d/%Y}", f"{day:%m%d%Y}", f"{day:%F}"]
+    assert set(clean(american, "date", date_order="mdy")) == {f"{day:%Y%m%d}"}
+
+
+def test_the_tally_counts_rows_not_distinct_values():
+    values = ["31/02/1980", "31/02/1980", "02/13/1980", "01/02/1980", None, "x" * 1001]
+    _, tally = Cleaner("date").clean(pa.array(values))
+    found = [tally[name] for name in ("day_first", "month_first", "either_first", "too_long")]
+    assert found == [2, 1, 1, 1]
+    assert tally["invalid"] == 3
+
+
+def test_lists_lose_their_missing_elements():
+    cleaned = clean(["Ann; BO;;", None, "--"], separator=";", as_list=True)
+    assert cleaned == [["ann", "bo"], [], []]
+
+
+@pytest.mark.parametrize("style", ["text", "name", "sex", "address", "date", "number", "point"])
+@given(st.lists(st.none() | st.text() | st.text("0129-/., eat:+"), max_size=8))
+def test_a_value_is_cleaned_alike_in_any_company_and_never_to_empty(style, values):
+    together = clean(values, style)
+    assert together == [clean([value], style)[0] for value in values]
+    assert "" not in together

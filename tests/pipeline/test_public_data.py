@@ -1,0 +1,68 @@
+"""Known answers on other people's data, with the configs that come with it."""
+
+import pytest
+
+import linkage_spark
+from linkage_spark.config.job import Truth
+from tests.jobs import f1, rows
+from tests.known_answers import PAPER_PATTERNS, PAPER_WEIGHTS
+
+
+@pytest.fixture
+def configure(shared, tmp_path):
+    def load(name, *settings):
+        overrides = [f"output.path={tmp_path}", *(f"secondaries.0.{each}" for each in settings)]
+        return linkage_spark.load_config(shared / f"conf/{name}.yaml", overrides)
+
+    return load
+
+
+def only_result(run):
+    [result] = run.secondaries.values()
+    return result
+
+
+def fitted_weights(spark, config, run_id):
+    from linkage_spark.pipeline.job import fit_stage
+
+    fit_stage(spark, config, run_id)
+    path = f"{config.output.path}/runs/{run_id}/secondaries/{config.secondaries[0].name}/model.json"
+    return linkage_spark.load_model(path).scaling.weights
+
+
+def test_the_papers_weights_and_pattern_counts(spark, configure):
+    model = only_result(linkage_spark.run(spark, configure("paper"))).model
+    tops = [table[-1] for table in model.scaling.weights.values()]
+    assert tops == pytest.approx(PAPER_WEIGHTS, abs=0.001)
+    assert [pattern.count for pattern in model.counts.patterns] == PAPER_PATTERNS
+
+
+def test_the_papers_file_with_missing_values(spark, configure):
+    weights = fitted_weights(spark, configure("paper", "path=../shared/data/paper/ldf.csv"), "a")
+    tops = [table[-1] for table in weights.values()]
+    assert tops == pytest.approx([52.68, 21.76, 18.90, 6.66], abs=0.05)
+
+
+def test_febrl_4_at_its_best_score_threshold(spark, configure):
+    config = configure("febrl4", "decision={by: score, threshold: 0.01, assign: best}")
+    links = rows(
+        only_result(linkage_spark.run(spark, config)).links, "score", "primary_id", "secondary_id"
+    )
+    truth = {(f"rec-{n}-dup-0", f"rec-{n}-org") for n in range(5000)}
+    cuts = sorted({link[0] for link in links})[:100]
+    assert max(f1([link[1:] for link in links if link[0] >= cut], truth) for cut in cuts) >= 0.999
+
+
+def test_blocked_pairs_and_a_sample_stand_for_all_pairs(spark, configure):
+    blocked = fitted_weights(spark, configure("historical"), "blocked")
+    everything = fitted_weights(spark, configure("historical", "blocking=none"), "all")
+    for name, table in everything.items():
+        assert blocked[name] == pytest.approx(table, abs=0.3)
+
+
+@pytest.mark.parametrize(("name", "least"), [("febrl_names", 0.975), ("historical", 0.966)])
+def test_default_links_on_real_names(spark, configure, name, least):
+    config = configure(name)
+    linkage_spark.run(spark, config)
+    [measured] = linkage_spark.evaluate(spark, config, Truth(column="person")).values()
+    assert measured.accuracy.f1 >= least

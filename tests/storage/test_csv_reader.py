@@ -1,0 +1,91 @@
+import gzip
+
+import pytest
+
+from linkage_spark.config.source import Table
+from linkage_spark.errors import InputError
+from linkage_spark.storage import inputs
+from linkage_spark.storage.faults import input_faults
+from linkage_spark.storage.paths import Resolver
+
+CLEAN = 'id,name,note\n007,José,"a, ""b"""\n7,Null,c:\\\n8,Œuf,"two\nlines"\n'
+ROWS = [("007", "José", 'a, "b"'), ("7", "Null", "c:\\"), ("8", "Œuf", "two\nlines")]
+
+
+def read(spark, path, content=None, **options):
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    table = Table(path=str(path), **options)
+    with input_faults():
+        frame = inputs.read(spark, table, inputs.pin(spark, table, Resolver()), ["id", "name"])
+        return [tuple(row) for row in frame.collect()], frame
+
+
+def separated(separator):
+    return CLEAN.replace(",", separator).replace(f"a{separator} ", "a, ")
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CLEAN, {}),
+        (separated(";"), {}),
+        (separated("\t"), {}),
+        (separated(", "), {}),
+        ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
+        ('Survey, wave 2\n\n"Made, today",,\n,,\n' + CLEAN, {}),
+        ("sep=;\n" + separated(";"), {}),
+        (CLEAN.replace("\n7", "\n\n,,\n  \n,\n7") + "\n,,\n", {}),
+        (CLEAN.replace("id,name", '"ID ", Name'), {}),
+        (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+    ],
+    ids=range(11),
+)
+def test_files_as_people_save_them(spark, tmp_path, content, options):
+    assert read(spark, tmp_path / "a.csv", content, **options)[0] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (CLEAN + "9,secret\n", "more or fewer cells"),
+        (CLEAN + "9,secret,x,y\n", "more or fewer cells"),
+        (CLEAN + '9,"secret,x\n10,b,y\n', "quote"),
+        (CLEAN + '9,secret,"x\n10,b,y\n', "unclosed quote"),
+        ((CLEAN + "9,secret,x\n").encode("cp1252"), 'Set "encoding"'),
+        (CLEAN.encode("utf-16"), "utf-16"),
+        ("9,secret,x\n", "none of the columns id, name"),
+        ("id,name,Name\n", 'two columns "name"'),
+        ("", "is empty"),
+    ],
+    ids=range(9),
+)
+def test_faulty_files_are_refused_by_name_and_without_values(spark, tmp_path, content, words):
+    with pytest.raises(InputError, match=words) as caught:
+        read(spark, tmp_path / "a.csv", content)
+    assert "a.csv" in str(caught.value) and "secret" not in str(caught.value)
+
+
+def test_reading_one_column_does_not_hide_a_ragged_row(spark, tmp_path):
+    path = tmp_path / "a.csv"
+    _, frame = read(spark, path, CLEAN)
+    path.write_text(CLEAN.replace("7,Null,c", "7,Null;c"))
+    with pytest.raises(InputError, match="fewer cells"), input_faults():
+        frame.select("id").collect()
+
+
+def test_a_folder_of_files_needs_one_header(spark, tmp_path):
+    (tmp_path / "1.csv").write_text(CLEAN)
+    (tmp_path / "2.csv.gz").write_bytes(gzip.compress(b"id,name,note\n9,b,c\n"))
+    assert sorted(read(spark, tmp_path)[0]) == [*ROWS, ("9", "b", "c")]
+    (tmp_path / "3.csv").write_text("name,id,note\nb,10,c\n")
+    with pytest.raises(InputError, match="same header"):
+        read(spark, tmp_path)
+
+
+def test_missing_and_damaged_files(spark, tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv does not exist"):
+        read(spark, tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="is damaged or is not Parquet"):
+        read(spark, tmp_path / "a.parquet", CLEAN)
