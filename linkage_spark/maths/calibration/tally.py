@@ -1,0 +1,94 @@
+"""Candidates and decoys, counted by agreement pattern."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linkage_spark.maths.calibration.sample import PairSample
+from linkage_spark.maths.patterns import MISSING, Flags, Floats, States, distinct_patterns
+
+_USUAL_AGREEMENT = 0.8
+_ANCHOR_CHANCE = 0.05
+_ANCHOR_MISSING = 0.25
+_MOST_DECOY_PATTERNS = 4000
+
+
+class Tally:
+    """Arrays have an entry for each pattern seen in either sample, unless they say otherwise.
+
+    A list of shares has, for each identifier, the share of pairs in each state, with missing last.
+    """
+
+    def __init__(
+        self,
+        candidates: PairSample,
+        decoys: PairSample,
+        margins: Sequence[Floats],
+        primary_size: int,
+        secondary_size: int,
+    ) -> None:
+        self.sizes = [len(margin) for margin in margins]
+        self.chance_shares = [_shares(margin, primary_size * secondary_size) for margin in margins]
+        self.usual_match_shares = [_usual_match_shares(share) for share in self.chance_shares]
+        self._collapse(candidates, decoys)
+        self.kept_candidates = np.ones(len(candidates.owner), np.bool_)
+        self._drop_least_alike()
+
+        count = self.patterns.shape[1]
+        # A decoy whose two records were both sampled appears twice, but is one observation.
+        weight = 1 / (1 + decoys.records / secondary_size)
+        self.candidates = np.bincount(self.of_candidate, minlength=count).astype(np.float64)
+        self.decoys: Floats = weight * np.bincount(self.of_decoy, minlength=count)
+        compared = candidates.records * secondary_size
+        self.log_compared = float(np.log(compared))
+        self.exposure = weight * max(decoys.records * (secondary_size - 1), 1) / compared
+        """How many decoys stand for one non-matching candidate, if the files are alike."""
+        self.log_chance = log_product(self.chance_shares, self.patterns) + self.log_compared
+        """The log of the number of candidates that independent identifiers give by chance."""
+        seen = (self.candidates + self.decoys) / (1 + self.exposure)
+        self.anchors = self._agrees_throughout() & (self.log_chance < np.log(_ANCHOR_CHANCE * seen))
+        """Patterns with no disagreement that are far more frequent than chance explains."""
+
+    def _collapse(self, candidates: PairSample, decoys: PairSample) -> None:
+        self.candidate_pairs, self.decoy_pairs = candidates, decoys
+        states = np.hstack([candidates.states, decoys.states])
+        self.patterns, inverse = distinct_patterns(states, self.sizes)
+        self.of_candidate, self.of_decoy = np.split(inverse, [len(candidates.owner)])
+
+    def _drop_least_alike(self) -> None:
+        """With many identifiers nearly every pair has its own pattern; few of them matter."""
+        likeness = log_product(self.usual_match_shares, self.patterns)
+        likeness -= log_product(self.chance_shares, self.patterns)
+        of_decoys = np.sort(likeness[np.flatnonzero(np.bincount(self.of_decoy))])
+        if len(of_decoys) > _MOST_DECOY_PATTERNS:
+            kept = likeness >= of_decoys[-_MOST_DECOY_PATTERNS]
+            self.kept_candidates = kept[self.of_candidate]
+            self._collapse(
+                self.candidate_pairs.where(self.kept_candidates),
+                self.decoy_pairs.where(kept[self.of_decoy]),
+            )
+
+    def _agrees_throughout(self) -> Flags:
+        """No identifier is in its lowest state, and little of the usual information is missing."""
+        present = 1 - np.array([share[MISSING] for share in self.chance_shares])
+        equal = np.array([share[-2] for share in self.chance_shares])
+        information = present * np.log(present / equal)
+        lost = (information[:, None] * (self.patterns == MISSING)).sum(axis=0)
+        return (self.patterns != 0).all(axis=0) & (lost <= _ANCHOR_MISSING * information.sum())
+
+
+def log_product(shares: Sequence[Floats], patterns: States) -> Floats:
+    """Each pattern's log probability, if identifiers take their states independently."""
+    return np.sum([np.log(share)[row] for share, row in zip(shares, patterns, strict=True)], axis=0)
+
+
+def _shares(margin: Floats, all_pairs: int) -> Floats:
+    counts = np.append(margin, max(all_pairs - margin.sum(), 0)) + 0.5
+    return counts / counts.sum()
+
+
+def _usual_match_shares(chance: Floats) -> Floats:
+    """What is believed before any match is seen: mostly equal, and missing as often as any pair."""
+    unequal = len(chance) - 2
+    present = np.append(np.full(unequal, (1 - _USUAL_AGREEMENT) / unequal), _USUAL_AGREEMENT)
+    return np.append(present * (1 - chance[MISSING]), chance[MISSING])
