@@ -154,6 +154,15 @@ class Estimate(Analysis, InConfig):
     weights: bool = True
     impute: Impute | None = None
 
+    def assisted_by(self) -> list["Estimate | FurtherAuxiliaries"]:
+        uses: list[Estimate | FurtherAuxiliaries] = [self, *self.also]
+        return [each for each in uses if each.assisting]
+
+    def imputed_from(self) -> InConfig:
+        own = self.impute or InConfig()
+        links = own.links or (None if own.secondary else self.links)
+        return InConfig.model_construct(secondary=own.secondary or self.secondary, links=links)
+
     def tables(self) -> list[Table]:
         return [each.links for each in (self, *self.also, self.impute) if each and each.links]
 

@@ -10,7 +10,6 @@ from linkage_spark.config.estimate import (
     Auxiliaries,
     Estimate,
     EstimateSettings,
-    Impute,
     ImputeSettings,
     InConfig,
     InFrames,
@@ -57,8 +56,10 @@ def check_columns(sources: Sources) -> None:
     """Refuse a column that is not there, from names alone."""
     if settings := sources.config.estimate:
         _open_primary(sources, settings)
-        for use, columns in _uses(settings):
-            _open_secondary(sources, use, columns)
+        for each in settings.assisted_by():
+            _open_secondary(sources, each, each.assisting)
+        if settings.impute:
+            _open_secondary(sources, settings.imputed_from(), settings.impute.variables)
 
 
 def estimate_run(sources: Sources, run: Run) -> dict[str, DataFrame]:
@@ -80,15 +81,14 @@ def estimate_run(sources: Sources, run: Run) -> dict[str, DataFrame]:
     sample = read_sample(primary, settings, design) if design else None
     if sample and settings.y:
         log.info("Estimating")
-        used = [each for each in (settings, *settings.also) if each.assisting]
-        assistance = [(register(each, each.assisting), each) for each in used]
+        assistance = [(register(each, each.assisting), each) for each in settings.assisted_by()]
         estimated = estimate_outcomes(sample, settings, assistance)
         rows += estimated.rows
         if settings.weights:
             tables["weights"] = weights_table(sample, estimated.weights)
     if settings.impute:
         log.info("Imputing")
-        source = register(_imputed_from(settings, settings.impute), settings.impute.variables)
+        source = register(settings.imputed_from(), settings.impute.variables)
         is_all = not is_frame and source.scope == "sample"
         imputed = imputing.impute(sampled_rows(primary, design), source, settings.impute, is_all)
         tables["imputations"] = imputed.table()
@@ -166,22 +166,6 @@ def _register(
     return Register(records, Input(links, f"the links{suffix}", "primary_id"), scope)
 
 
-def _uses(settings: Estimate) -> list[tuple[InConfig, list[str]]]:
-    """Each use of a secondary, with the columns that it needs."""
-    uses: list[tuple[InConfig, list[str]]] = [
-        (each, each.assisting) for each in (settings, *settings.also) if each.assisting
-    ]
-    if settings.impute:
-        uses.append((_imputed_from(settings, settings.impute), settings.impute.variables))
-    return uses
-
-
-def _imputed_from(settings: Estimate, impute: Impute) -> InConfig:
-    name = impute.secondary or settings.secondary
-    links = impute.links or (None if impute.secondary else settings.links)
-    return InConfig.model_construct(secondary=name, links=links)
-
-
 def _open_primary(sources: Sources, settings: Estimate) -> Input:
     predictors = settings.impute.primary_columns() if settings.impute else []
     primary = sources.config.primary
@@ -192,6 +176,8 @@ def _open_secondary(
     sources: Sources, use: InConfig, columns: list[str]
 ) -> tuple[str, Input, Input | None]:
     """Its name, its records, and the table of links that replaces ours."""
-    secondary = sources.config.select(use.secondary)[0]
+    secondary = next(
+        each for each in sources.config.secondaries if use.secondary in (None, each.name)
+    )
     records = sources.open_table(secondary, [secondary.id, *columns])
     return secondary.name, records, sources.open_table(use.links, ID_COLUMNS) if use.links else None

@@ -41,9 +41,10 @@ class Ranks:
             logs = _log_between(*ends)
             density = np.exp(-(ends**2) / 2 - logs) / np.sqrt(2 * np.pi)
             moments = density * (finite - centre) / spread
-            by_slopes = (density[1] - density[0]) @ features / spread + _RIDGE * slopes
-            gradient = np.append(by_slopes, (moments[1] - moments[0]).sum())
-            return (_RIDGE * slopes @ slopes / 2 - logs.sum()) / len(values), gradient / len(values)
+            by_slopes = (density[1] - density[0]) @ features / spread
+            gradient = np.append(by_slopes, (moments[1] - moments[0]).sum()) + _RIDGE * parameters
+            penalised = _RIDGE * parameters @ parameters / 2 - logs.sum()
+            return penalised / len(values), gradient / len(values)
 
         limits = [(None, None)] * features.shape[1] + [_LOG_SPREADS]
         return minimize(loss, np.zeros(len(limits)), jac=True, method="L-BFGS-B", bounds=limits).x
@@ -59,7 +60,8 @@ class Ranks:
     def _shares(self, values: Floats) -> Floats:
         """The interval of quantiles that each value takes up, even one that was never seen."""
         below, through = (np.searchsorted(self.seen, values, side) for side in ("left", "right"))
-        return np.array([below, through + 1]) / (len(self.seen) + 1)
+        margin = (below == through) / 2
+        return np.clip(np.array([below - margin, through + margin]) / len(self.seen), 0, 1)
 
 
 @dataclass(frozen=True)

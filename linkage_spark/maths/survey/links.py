@@ -35,7 +35,7 @@ def link_weights(
     return chance_of_best * first + (1 - chance_of_best) * (1 - first) / np.maximum(links - 1, 1)
 
 
-def share(probability: Floats, owners_sum: Floats, owners_links: np.ndarray) -> Floats:
+def share(probability: Floats, owners_sum: np.ndarray, owners_links: np.ndarray) -> Floats:
     """Each link's part of its owner's probability, or an equal part if that has none."""
     return np.divide(probability, owners_sum, out=1 / owners_links, where=owners_sum > 0)
 

@@ -92,7 +92,7 @@ def simulate(scenario: Scenario) -> dict[str, Performance]:
             except FitError:
                 continue
             variance = estimator.variance(estimator.influence(outcome))
-            found.append((estimator.weights @ outcome, variance))
+            found.append((float(estimator.weights @ outcome), variance))
     plain = np.array(results["ht"])[:, 0] - y.mean()
     return {
         label: _performance(np.array(found), y.mean(), plain)

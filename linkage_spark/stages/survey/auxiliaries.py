@@ -14,7 +14,8 @@ from linkage_spark.kernel.arrays import encode, flags, to_numpy, whole
 from linkage_spark.maths.survey.design import Floats
 from linkage_spark.maths.survey.links import Linked, Links, share
 from linkage_spark.maths.survey.regression import Regression
-from linkage_spark.stages.survey.columns import Faults, is_unreadable, numbered, select
+from linkage_spark.stages.survey.columns import is_unreadable, numbered, select
+from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.links import Register, read_sample_links
 from linkage_spark.stages.survey.sample import Sample
 from linkage_spark.stages.survey.transport import fetch, small
@@ -120,7 +121,7 @@ def _check(
     def total(table: pa.Table, name: str) -> int:
         return pc.sum(table[name]).as_py() or 0
 
-    source, faults = register.records, Faults(register.records)
+    source, faults = register.records, Faults(register.records.origin)
     for key, name in numbered("x", settings.x).items():
         faults.missing(name, total(first, "records") - total(first, f"present_{key}"))
         faults.unreadable(name, total(first, f"unreadable_{key}"))
@@ -140,7 +141,9 @@ def _model_columns(
     sample: Sample, register: Register, settings: Auxiliaries, groups: pa.Table, pairs: pa.Table
 ) -> tuple[Floats, Floats, Floats, list[str]]:
     """The links' values, their totals over all records and over linked ones, and their names."""
-    values, totals, linked_totals, names = [], [], [], []
+    values, names = [], []
+    totals: list[float] = []
+    linked_totals: list[float] = []
     for position in range(max(len(settings.categorical), 1)):
         part = groups.filter(pc.equal(groups["position"], position))
         row = to_numpy(pc.index_in(pairs["record"], whole(part["key"])))
@@ -148,8 +151,8 @@ def _model_columns(
         for key, name in numbered("x", settings.x if position == 0 else []).items():
             sums = to_numpy(part[key])
             values.append(sums[row, None])
-            totals.append([sums.sum()])
-            linked_totals.append([sums[is_linked].sum()])
+            totals.append(sums.sum())
+            linked_totals.append(sums[is_linked].sum())
             names.append(f'"{name}"')
         if not settings.categorical:
             continue
@@ -171,10 +174,10 @@ def _model_columns(
                 f"links are over the limit of {MAX_CELLS:,} values. Merge categories."
             )
         values.append(codes[row, None] == others)
-        totals.append(counts[others])
-        linked_totals.append(np.bincount(codes, records * is_linked)[others])
+        totals.extend(counts[others])
+        linked_totals.extend(np.bincount(codes, records * is_linked)[others])
     x = np.hstack(values).astype(float)
-    return x, np.concatenate(totals), np.concatenate(linked_totals), names
+    return x, np.array(totals), np.array(linked_totals), names
 
 
 def _too_many_categories(register: Register) -> str:

@@ -1,8 +1,7 @@
-"""Reads an input's columns as numbers or labels, and words what is wrong with them."""
+"""Reads an input's columns as numbers or labels."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
@@ -93,26 +92,3 @@ def comparable(*ids: tuple[Input, str]) -> list[Column]:
 
 def is_unreadable(key: str) -> Column:
     return F.abs(F.col(key)) == UNREADABLE
-
-
-class Faults:
-    """Gathers everything that is wrong with one input, to report it all at once."""
-
-    def __init__(self, source: Input) -> None:
-        self._origin = source.origin
-        self._lines: list[str] = []
-
-    def add(self, column: str, rows: int | np.integer | None, fault: str, way_out: str) -> None:
-        if rows:
-            self._lines.append(f'{self._origin}: "{column}" {fault} in {rows:,} row(s). {way_out}')
-
-    def missing(self, column: str, rows: int | np.integer | None) -> None:
-        self.add(column, rows, "is missing", "Fill those in: no row is dropped for you.")
-
-    def unreadable(self, column: str, rows: int | np.integer | None) -> None:
-        way_out = 'Mend those or, if numbers hold commas or spaces, set this file\'s "decimal".'
-        self.add(column, rows, "is not a finite number", way_out)
-
-    def refuse(self) -> None:
-        if self._lines:
-            raise InputError("\n".join(dict.fromkeys(self._lines)))

@@ -15,8 +15,9 @@ from linkage_spark.errors import FitError, InputError
 from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.maths.survey.design import Floats
 from linkage_spark.stages.prepare import Input
-from linkage_spark.stages.survey.columns import Faults, is_unreadable, numbered, select
+from linkage_spark.stages.survey.columns import is_unreadable, numbered, select
 from linkage_spark.stages.survey.draws import Drawer
+from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.links import Register, count_faults
 from linkage_spark.stages.survey.sample import Sample
 from linkage_spark.stages.survey.transport import to_arrow
@@ -112,7 +113,7 @@ def _check_rows(
     ).collect()
     if not found["rows"]:
         raise InputError(f"{source.origin} has no rows to impute with.")
-    faults = Faults(source)
+    faults = Faults(source.origin)
     for key, name in present.items():
         faults.missing(name, found["rows"] - found[key])
     for key, name in numbers.items():

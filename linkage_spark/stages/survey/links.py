@@ -14,7 +14,8 @@ from linkage_spark.config.estimate import Scope
 from linkage_spark.errors import InputError
 from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.stages.prepare import Input
-from linkage_spark.stages.survey.columns import Faults, comparable, select
+from linkage_spark.stages.survey.columns import comparable, select
+from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.sample import Sample
 from linkage_spark.stages.survey.transport import fetch, small
 
@@ -59,16 +60,18 @@ class Register:
     def marked_pairs(self, sample: Sample) -> DataFrame:
         """The pairs, with `is_sampled` true or null."""
         source = sample.source
-        units = source.frame.select(self.unit_key(source).alias("unit"), is_sampled_flag())
+        units = source.frame.select(
+            self.unit_key(source).alias("unit"), F.lit(True).alias("is_sampled")
+        )
         return self.pairs(source).join(small(units, len(sample)), "unit", "left")
 
     def refuse_unknown(self, column: str, source: Input, rows: int, hint: str = "") -> None:
-        faults = Faults(self.links)
+        faults = Faults(self.links.origin)
         faults.add(column, rows, f"is not an id of {source.origin}", f"Mend or remove those{hint}.")
         faults.refuse()
 
     def refuse_faulty(self, no_unit: int, no_record: int, improbable: int, repeats: int) -> None:
-        faults = Faults(self.links)
+        faults = Faults(self.links.origin)
         faults.add("primary_id", no_unit, "is missing", "Remove those.")
         faults.add("secondary_id", no_record, "is missing", "A unit with no link needs no row.")
         way_out = "Mend those, or remove the column to weight links equally."
@@ -77,10 +80,6 @@ class Register:
         faults.add("probability", improbable, "is not a number from 0 to 1", way_out)
         faults.add("secondary_id", repeats, "repeats a link", "Keep one row for each pair.")
         faults.refuse()
-
-
-def is_sampled_flag() -> Column:
-    return F.lit(True).alias("is_sampled")
 
 
 def count_faults() -> list[Column]:
@@ -113,8 +112,8 @@ def read_sample_links(sample: Sample, register: Register) -> tuple[pa.Table, int
     )
     own = table.filter(table["own_unit"].is_valid())
     everyone, sampled = (int(to_numpy(each["rows"]).sum()) for each in (table, own))
-    faults = (to_numpy(table[name]).sum() for name in ("no_unit", "no_record", "improbable"))
-    register.refuse_faulty(*faults, sampled - len(own))  # type: ignore[call-arg]
+    faults = {name: to_numpy(table[name]).sum() for name in ("no_unit", "no_record", "improbable")}
+    register.refuse_faulty(**faults, repeats=sampled - len(own))
     _check_reach(sample, register, everyone - sampled)
     unit = pc.index_in(own["own_unit"], sample.keys)
     links = pa.table({"unit": unit, "record": own["own_record"], "probability": own["probability"]})

@@ -43,7 +43,7 @@ def send(spark: SparkSession, table: pa.Table, schema: T.StructType) -> DataFram
     starts = range(0, len(table), _ROWS_IN_A_PARCEL)
     parts = (table.slice(start, _ROWS_IN_A_PARCEL) for start in starts)
     parcels = [(0, "rows", len(part), bytearray(pack(part))) for part in parts]
-    return to_rows(spark.createDataFrame(parcels, SPARK_SCHEMA), schema, lambda part: part)
+    return to_rows(spark.createDataFrame(parcels, SPARK_SCHEMA), schema)
 
 
 def small(frame: DataFrame, rows: int) -> DataFrame:

@@ -33,7 +33,9 @@ def make_tables() -> dict[str, pd.DataFrame]:
         unit, slot = np.nonzero(np.arange(3) < counts[:, None])
         record = (unit + slot * rng.integers(1, 1000, SIZE)[unit]) % SIZE
         probability = (0.05 + 0.9 * rng.random(len(unit))) / (1 + slot)
-        return pd.DataFrame({"primary_id": unit, "secondary_id": record, "probability": probability})
+        return pd.DataFrame(
+            {"primary_id": unit, "secondary_id": record, "probability": probability}
+        )
 
     def first_in_each(group, drawn):
         return pd.Series(rng.random(len(group))).groupby(group).rank().to_numpy() <= drawn[group]
