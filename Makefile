@@ -16,7 +16,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 # Spark 3.5, Spark Connect, separate executors, killed drivers and packaging.
-test-platforms: .venv/.dev .venv/.platforms .venv-spark35/.ready
+test-platforms: .venv/.dev .venv/.platforms .venv-spark35/.ready .venv-airflow/.ready
 	$(BIN)/pytest -m platform
 
 # A submission in cluster mode to Hadoop's minicluster. Needs Maven and a JDK.
@@ -39,4 +39,9 @@ benchmark: .venv/.local .venv/.benchmark
 	$(PYTHON) -m venv .venv-spark35
 	.venv-spark35/bin/pip install --quiet --editable . "pyspark==3.5.*" "delta-spark==3.3.*" \
 		"numpy==1.23.*" "pandas==1.5.*" "pyarrow==14.*" "scipy==1.11.*" setuptools
+	touch $@
+
+.venv-airflow/.ready:
+	$(PYTHON) -m venv .venv-airflow
+	.venv-airflow/bin/pip install --quiet "apache-airflow>=3.3,<4" apache-airflow-providers-apache-spark
 	touch $@

@@ -1,7 +1,8 @@
 """Whole runs and chained stages, on files."""
 
 import json
-import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -55,8 +56,7 @@ def test_linked_has_each_primary_record_once_with_its_transfers(spark, first):
 
 
 def test_the_manifest_names_paths_under_the_output(first):
-    with open(f"{first.path}/manifest.json") as file:  # noqa: PTH123
-        manifest = json.load(file)
+    manifest = json.loads(Path(first.path, "manifest.json").read_text())
     assert (manifest["format"], manifest["run_id"]) == (1, "first")
     entry = manifest["secondaries"]["register"]
     assert entry["links"]["path"] == "runs/first/secondaries/register/links"
@@ -142,7 +142,8 @@ def test_only_new_and_changed_records_are_linked_again(spark, first, tmp_path):
     }
     assert {row for row in old if row[0] not in (gone, blanked)} < set(rows(after.links))
     assert dict(rows(run.linked, "id", "register_status"))[-1] == "taken"
-    assert after.summary.records == len(records) and os.listdir(tmp_path / "out/runs") == ["b"]  # noqa: PTH208
+    assert after.summary.records == len(records)
+    assert [path.name for path in (tmp_path / "out/runs").iterdir()] == ["b"]
 
     write_source(tmp_path, "register", REGISTER.filter(pc.field("id") != freed))
     changes = linkage_spark.run(spark, config, "c").secondaries["register"].changes
@@ -213,3 +214,19 @@ def test_faults_in_names_stop_a_run_before_it_writes(spark, tmp_path, override, 
     with pytest.raises(error, match=words):
         linkage_spark.run(spark, config)
     assert tree(tmp_path) == before
+
+
+def test_two_runs_at_once_leave_one_consistent_run(spark, model_path, tmp_path):
+    path = write_job(tmp_path, {"model": model_path}, format="delta", keep_runs=1)
+
+    def run(threshold):
+        config = load_config(path, [f"secondaries.0.decision.threshold={threshold}"])
+        return linkage_spark.run(spark, config, f"at-{threshold}").secondaries["register"].summary
+
+    with ThreadPoolExecutor() as pool:
+        summaries = {f"at-{each.threshold}": each for each in pool.map(run, [0.5, 0.999])}
+    assert summaries["at-0.5"] != summaries["at-0.999"]
+    last = open_run(spark, tmp_path / "out")
+    links = rows(last.secondaries["register"].links, *IDS)
+    assert links == rows(last.linked.where("register_status = 'linked'"), "id", "register_id")
+    assert len(links) == summaries[last.run_id].statuses["linked"]

@@ -29,6 +29,12 @@ class Comparator(BaseModel):
     cleaning: ClassVar[str] = "text"
     """How values are cleaned for this comparator. Only text cleaning may be replaced."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: object) -> None:
+        # Pydantic keeps the variables around a class defined in a function. They would be sent
+        # to the executors with it, and a Spark session among them cannot be.
+        cls.__pydantic_parent_namespace__ = None
+
     def partial_states(self) -> list[str]:
         """Labels for the states between `different` and `equal`, weakest first."""
         raise NotImplementedError
