@@ -3,6 +3,25 @@
 from pydantic import BaseModel, ConfigDict
 
 
+class PassProfile(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    keys: list[str]
+    pairs: int
+    """Including those that an earlier pass makes too."""
+    without_key: tuple[int, int]
+
+
+class Profile(BaseModel):
+    """What the two files were like. Each pair of numbers is the primary's, then the secondary's."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    records: tuple[int, int]
+    missing: dict[str, tuple[int, int]]
+    passes: list[PassProfile]
+
+
 class Summary(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -10,8 +10,10 @@ from linkage_spark.config.settings import Method, format_key, parse_key
 from linkage_spark.errors import LimitError
 from linkage_spark.kernel.fields import Field
 from linkage_spark.kernel.keys import Pass
+from linkage_spark.kernel.records import PRIMARY, SECONDARY
 from linkage_spark.maths.evaluation import Evaluation
 from linkage_spark.maths.model import Model
+from linkage_spark.maths.summary import PassProfile, Profile
 from linkage_spark.pipeline.forecast import Forecast, as_yaml
 from linkage_spark.stages import increment
 from linkage_spark.stages.blocking import automatic_passes
@@ -86,6 +88,17 @@ class Linker:
             keys=self._keys(self.passes),
             passes=self.census.forecasts,
             budget=self.method.pair_budget(self.records.total),
+        )
+
+    def profile(self) -> Profile:
+        columns = zip(self.method.names, *self.records.findings.values(), strict=True)
+        return Profile(
+            records=(self.records.size(PRIMARY), self.records.size(SECONDARY)),
+            missing={name: (a.tally["missing"], b.tally["missing"]) for name, a, b in columns},
+            passes=[
+                PassProfile(keys=keys, pairs=each.pairs, without_key=each.without_key)
+                for keys, each in zip(self._keys(self.passes), self.census.forecasts, strict=True)
+            ],
         )
 
     def link(self, pairs: Input | None = None, settled: DataFrame | None = None) -> Decided:

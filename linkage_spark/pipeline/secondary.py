@@ -130,6 +130,7 @@ class SecondaryRun:
             candidates=candidates,
             model=stored_model,
             summary=summary,
+            profile=linker.profile(),
             inputs=self.snapshots,
         )
         if increment:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from linkage_spark.config.source import Format
 from linkage_spark.errors import LinkageError, OutputError
-from linkage_spark.maths.summary import Summary
+from linkage_spark.maths.summary import Profile, Summary
 from linkage_spark.storage import files
 from linkage_spark.storage.inputs import Snapshot
 
@@ -44,6 +44,7 @@ class LinkedSecondary(Record):
     candidates: Stored
     model: Stored
     summary: Summary
+    profile: Profile
     inputs: dict[str, Snapshot]
     changes: Stored | None = None
     memory: Memory | None = None
