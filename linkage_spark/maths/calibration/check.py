@@ -4,10 +4,10 @@ import numpy as np
 
 from linkage_spark.maths.assignment import ODDS_FLOOR, match_probabilities
 from linkage_spark.maths.calibration.odds import Learned
-from linkage_spark.maths.calibration.sample import PairSample
-from linkage_spark.maths.patterns import Flags, Floats
+from linkage_spark.maths.calibration.tally import Tally
+from linkage_spark.maths.patterns import Flags, Floats, Indices
 
-_MOST_LOOKALIKES = 0.5
+_MOST_LOOKALIKES = 0.35
 _MOST_UNEXPLAINED = 0.2
 _STANDARD_ERRORS = 4.0
 
@@ -44,17 +44,11 @@ class DecoyCheck(Learned):
         return None
 
 
-def check_against_decoys(
-    candidates: PairSample,
-    candidate_odds: Floats,
-    candidate_anchors: Flags,
-    decoys: PairSample,
-    decoy_odds: Floats,
-    decoy_anchors: Flags,
-) -> DecoyCheck:
-    """Link both samples by one rule. Anchors show how many of the decoys' links are duplicates."""
-    links, anchored, false_links = _links(candidates, candidate_odds, candidate_anchors)
-    decoy_links, decoys_anchored, _ = _links(decoys, decoy_odds, decoy_anchors)
+def check_against_decoys(tally: Tally, odds: Floats) -> DecoyCheck:
+    """Link both samples by each pattern's `odds`. Anchors show how many decoys are duplicates."""
+    candidates, decoys = tally.candidate_pairs, tally.decoy_pairs
+    links, anchored, false_links = _links(candidates.owner, tally.of_candidate, odds, tally.anchors)
+    decoy_links, decoys_anchored, _ = _links(decoys.owner, tally.of_decoy, odds, tally.anchors)
     links_per_anchor = (links + 1) / (anchored + 1)
     duplicates = min(decoys_anchored * links_per_anchor, decoy_links)
     # Doubled, because a pair of decoys can link from both its ends.
@@ -71,11 +65,14 @@ def check_against_decoys(
     )
 
 
-def _links(pairs: PairSample, odds: Floats, anchors: Flags) -> tuple[int, int, float]:
+def _links(
+    owner: Indices, patterns: Indices, odds: Floats, anchors: Flags
+) -> tuple[int, int, float]:
     """How many records link, how many of those by an anchor, and how many are expected false."""
-    plausible = odds >= ODDS_FLOOR
-    owner, odds = pairs.owner[plausible], odds[plausible]
+    plausible = (odds >= ODDS_FLOOR)[patterns]
+    owner, patterns = owner[plausible], patterns[plausible]
+    odds = odds[patterns]
     linked = np.bincount(owner, odds >= 1) > 0
-    anchored = np.bincount(owner, (odds >= 1) & anchors[plausible]) > 0
+    anchored = np.bincount(owner, (odds >= 1) & anchors[patterns]) > 0
     matched = np.bincount(owner, match_probabilities(owner, odds))
     return int(linked.sum()), int(anchored.sum()), float((1 - matched[linked]).sum())

@@ -43,5 +43,8 @@ class Calibration(Learned):
         total = self.odds.log_odds(states)
         equal = is_equal(states, self.odds.sizes)
         for effect in self.frequency_effects:
-            total += effect.log_factors(equal, frequencies)
+            if frequencies is None:
+                total += effect.largest_log_factors(states, equal)
+            else:
+                total += effect.log_factors(states, equal, frequencies)
         return np.minimum(total, LOG_ODDS_CAP)

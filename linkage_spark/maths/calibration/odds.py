@@ -15,13 +15,35 @@ class Learned(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class PatternOdds(Learned):
-    """Natural log odds by pattern. Tables list the lowest state first and missing last."""
+class StateTables(Learned):
+    """A sum of one term for each identifier. Tables list the lowest state first, missing last."""
 
     intercept: float
     states: list[list[float]]
+
+    def total(self, patterns: States) -> Floats:
+        """The sum for each pattern."""
+        total = np.full(patterns.shape[1], self.intercept)
+        for table, row in zip(self.states, patterns, strict=True):
+            total += np.array(table)[row]
+        return total
+
+
+def log_inflation(lookalikes: list[StateTables], patterns: States) -> Floats:
+    """The log of how many times these classes multiply the non-matches that chance gives."""
+    total = np.zeros(patterns.shape[1])
+    for lookalike in lookalikes:
+        total = np.logaddexp(total, lookalike.total(patterns))
+    return total
+
+
+class PatternOdds(Learned):
+    """Natural log odds by agreement pattern."""
+
+    singles: StateTables
     pairs: list[list[list[float]]]
     """A table for each two identifiers: the first with the second, with the third, and so on."""
+    lookalikes: list[StateTables]
     exceptions: list[list[int]]
     """Patterns whose own counts overrule the tables..."""
     corrections: list[float]
@@ -30,26 +52,24 @@ class PatternOdds(Learned):
     @property
     def sizes(self) -> list[int]:
         """Each identifier's number of states."""
-        return [len(table) - 1 for table in self.states]
+        return [len(table) - 1 for table in self.singles.states]
 
     def log_odds(self, states: States) -> Floats:
         """One value for each column of `states`."""
-        exceptions = np.array(self.exceptions, np.int8).reshape(-1, len(self.states)).T
+        exceptions = np.array(self.exceptions, np.int8).reshape(-1, len(states)).T
         patterns, inverse = distinct_patterns(np.hstack([exceptions, states]), self.sizes)
-        total = np.full(patterns.shape[1], self.intercept)
-        for table, row in zip(self.states, patterns, strict=True):
-            total += np.array(table)[row]
-        for square, (first, second) in zip(self.pairs, combinations(patterns, 2), strict=True):
-            total += np.array(square)[first, second]
+        total = self.singles.total(patterns) - log_inflation(self.lookalikes, patterns)
+        for table, (first, second) in zip(self.pairs, combinations(patterns, 2), strict=True):
+            total += np.array(table)[first, second]
         total[inverse[: len(self.exceptions)]] += self.corrections
         return total[inverse[len(self.exceptions) :]]
 
 
 class FrequencyEffect(Learned):
-    """What equality on one identifier gains for a rare value, and loses for a common one.
+    """What one identifier's evidence gains for a rare value, and loses for a common one.
 
-    It adds `scale - strength * log(frequency)`. Strength is 1 where only chance makes non-matches
-    agree, and 0 where they agree because they are relatives or neighbours.
+    Equality adds `scale - strength * log(frequency)`. Strength is 1 where only chance makes
+    non-matches agree, and 0 where they agree because they are relatives or neighbours.
     """
 
     identifier: int
@@ -60,25 +80,43 @@ class FrequencyEffect(Learned):
     strengths: list[float]
     scales: list[float]
     rarest: float
-    """The lowest log frequency that counts."""
+    """The lowest log frequency, which the values too rare to tabulate share."""
+    unequal: list[list[float]]
+    """By unequal state, what a known value adds, and what a rarest one does: it may be a typo."""
 
-    def log_factors(self, equal: Flags, frequencies: Frequencies | None) -> Floats:
-        """The change in each pair's log odds; with no `frequencies`, the most that it can be."""
-        factors = np.zeros(equal.shape[1])
+    def log_factors(self, states: States, equal: Flags, frequencies: Frequencies) -> Floats:
+        """The change in each pair's log odds."""
+        frequency = frequencies[self.identifier]
+        rare = is_rarest(frequency, self.rarest).astype(np.intp)
+        factors = self._unequal()[states[self.identifier], rare] * (frequency > 0)
+        applies = equal[self.identifier] & (frequency > 0)
+        logs = np.maximum(np.log(frequency[applies], dtype=np.float64), self.rarest)
+        factors[applies] = self._equal(equal[:, applies], logs)
+        return factors
+
+    def largest_log_factors(self, states: States, equal: Flags) -> Floats:
+        """The most that `log_factors` can be, whatever the frequencies."""
+        factors = self._unequal().max(axis=1)[states[self.identifier]]
         applies = equal[self.identifier]
-        if frequencies is not None:
-            applies = applies & (frequencies[self.identifier] > 0)
-        mean = np.zeros(np.count_nonzero(applies))
+        factors[applies] = self._equal(equal[:, applies], self.rarest)
+        return np.maximum(factors, 0)
+
+    def _unequal(self) -> Floats:
+        return np.array([*self.unequal, [0, 0], [0, 0]], np.float64)  # then equal and missing
+
+    def _equal(self, equal: Flags, logs: Floats | float) -> Floats:
+        mean = np.zeros(equal.shape[1])
         for typical, row in zip(self.typical, equal, strict=True):
-            mean += typical * row[applies]
-        logs = np.full(len(mean), self.rarest)
-        if frequencies is not None:
-            logs = np.maximum(logs, np.log(frequencies[self.identifier, applies], dtype=np.float64))
+            mean += typical * row
         strengths = np.interp(mean, self.means, self.strengths)
-        factors[applies] = np.interp(mean, self.means, self.scales) - strengths * logs
-        return np.maximum(factors, 0) if frequencies is None else factors
+        return np.interp(mean, self.means, self.scales) - strengths * logs
 
 
 def is_equal(states: States, sizes: list[int]) -> Flags:
     """Where an identifier is in its top state."""
     return states == np.array(sizes, np.int8)[:, None] - 1
+
+
+def is_rarest(frequencies: Frequencies, rarest: float) -> Flags:
+    """Where a frequency is the one whose log is `rarest`, allowing for rounding."""
+    return frequencies < np.exp(rarest + 0.001)

@@ -9,7 +9,7 @@ from linkage_spark.maths.patterns import MISSING, Flags, Floats, States, distinc
 
 _USUAL_AGREEMENT = 0.8
 _ANCHOR_CHANCE = 0.05
-_ANCHOR_MISSING = 0.25
+_ANCHOR_EVIDENCE = 0.95
 _MOST_DECOY_PATTERNS = 4000
 
 
@@ -38,7 +38,7 @@ class Tally:
         # A decoy whose two records were both sampled appears twice, but is one observation.
         weight = 1 / (1 + decoys.records / secondary_size)
         self.candidates = np.bincount(self.of_candidate, minlength=count).astype(np.float64)
-        self.decoys: Floats = weight * np.bincount(self.of_decoy, minlength=count)
+        self.decoys = np.bincount(self.of_decoy, minlength=count).astype(np.float64) * weight
         compared = candidates.records * secondary_size
         self.log_compared = float(np.log(compared))
         self.exposure = weight * max(decoys.records * (secondary_size - 1), 1) / compared
@@ -46,8 +46,9 @@ class Tally:
         self.log_chance = log_product(self.chance_shares, self.patterns) + self.log_compared
         """The log of the number of candidates that independent identifiers give by chance."""
         seen = (self.candidates + self.decoys) / (1 + self.exposure)
-        self.anchors = self._agrees_throughout() & (self.log_chance < np.log(_ANCHOR_CHANCE * seen))
-        """Patterns with no disagreement that are far more frequent than chance explains."""
+        self.agreeing = self._agrees_throughout()
+        self.anchors = self.agreeing & (self.log_chance < np.log(_ANCHOR_CHANCE * seen))
+        """Agreeing patterns that are far more frequent than chance explains."""
 
     def _collapse(self, candidates: PairSample, decoys: PairSample) -> None:
         self.candidate_pairs, self.decoy_pairs = candidates, decoys
@@ -69,17 +70,30 @@ class Tally:
             )
 
     def _agrees_throughout(self) -> Flags:
-        """No identifier is in its lowest state, and little of the usual information is missing."""
-        present = 1 - np.array([share[MISSING] for share in self.chance_shares])
-        equal = np.array([share[-2] for share in self.chance_shares])
-        information = present * np.log(present / equal)
-        lost = (information[:, None] * (self.patterns == MISSING)).sum(axis=0)
-        return (self.patterns != 0).all(axis=0) & (lost <= _ANCHOR_MISSING * information.sum())
+        """No identifier is in its lowest state, and the evidence is about all that is on offer."""
+        evidence, on_offer = np.zeros(self.patterns.shape[1]), 0.0
+        for share, row in zip(self.chance_shares, self.patterns, strict=True):
+            at_least = np.cumsum(share[-2::-1])[::-1]
+            information = np.log(at_least[0] / at_least)
+            evidence += np.append(information, 0)[row]
+            on_offer += at_least[0] * information[-1]
+        return (self.patterns != 0).all(axis=0) & (evidence >= _ANCHOR_EVIDENCE * on_offer)
 
 
 def log_product(shares: Sequence[Floats], patterns: States) -> Floats:
     """Each pattern's log probability, if identifiers take their states independently."""
     return np.sum([np.log(share)[row] for share, row in zip(shares, patterns, strict=True)], axis=0)
+
+
+def state_shares(
+    patterns: States, counts: Floats, prior: Sequence[Floats], prior_pairs: float
+) -> list[Floats]:
+    """Each identifier's states among `counts`, with some pairs like the `prior` added."""
+    total = counts.sum() + prior_pairs
+    return [
+        (np.bincount(row % len(shares), counts, len(shares)) + prior_pairs * shares) / total
+        for row, shares in zip(patterns, prior, strict=True)
+    ]
 
 
 def _shares(margin: Floats, all_pairs: int) -> Floats:

@@ -1,0 +1,238 @@
+"""Calibration on small invented files, where every pair is compared and the truth is known."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from linkage_spark.maths.assignment import match_probabilities
+from linkage_spark.maths.calibration import Calibration, PairSample, calibrate, fit
+from linkage_spark.maths.calibration.regression import Regression
+
+# For each identifier: how many values it has, and how many consecutive people share one.
+PEOPLE = ((150, 1), (400, 3), (3000, 1), (600, 3), (2, 1))
+
+
+@dataclass
+class Case:
+    arguments: dict
+    true: np.ndarray
+
+    @property
+    def pairs(self):
+        return self.arguments["candidates"]
+
+    def fit(self, **changes):
+        return calibrate(**{**self.arguments, **changes})
+
+    def probabilities(self, calibration):
+        odds = np.exp(calibration.log_odds(self.pairs.states, self.pairs.frequencies))
+        return match_probabilities(self.pairs.owner, odds)
+
+    def f1(self, calibration):
+        linked = self.probabilities(calibration) > 0.5
+        return 2 * (linked & self.true).sum() / (linked.sum() + self.true.sum())
+
+
+def make_case(size=1500, overlap=0.7, fields=PEOPLE, duplicates=0, errors=0.04, edit=None):
+    """Values agree (2), fall in the same run of three (1) or disagree (0)."""
+    rng = np.random.default_rng(0)
+    population = 2 * size - round(overlap * size)
+
+    def draw(values, count):
+        return (values * rng.random(count) ** 1.5).astype(int)
+
+    truth = np.array(
+        [draw(n, population)[(np.arange(population) / k).astype(int)] for n, k in fields]
+    )
+    order = rng.permutation(population)
+    people = order[:size], np.concatenate([order[-size:], order[-size:][::7][:duplicates]])
+    files = []
+    for chosen in people:
+        wrong = np.array([draw(n, len(chosen)) for n, _ in fields])
+        values = np.where(rng.random(wrong.shape) < errors, wrong, truth[:, chosen])
+        files.append(np.where(rng.random(wrong.shape) < errors / 2, -1, values))
+    if edit:
+        edit(*files)
+    counts = [np.bincount(row[row >= 0], minlength=1) for row in np.hstack(files)]
+
+    def compare(left, right):
+        a, b = (side.astype(np.int16) for side in (left[:, :, None], right[:, None, :]))
+        states = (a == b).astype(np.int8) + (a // 3 == b // 3)
+        states[(a < 0) | (b < 0)] = -1
+        keys = [j for j, (values, _) in enumerate(fields) if values > 100][:4]
+        return states, (states[keys] == 2).any(axis=0)
+
+    def sample(left, states, blocked):
+        rows, _ = np.nonzero(blocked)
+        shares = [c[v] / max(c.sum(), 1) for c, v in zip(counts, left, strict=True)]
+        shares = np.where(left < 0, np.nan, shares).astype(np.float32)
+        owner = np.unique(rows, return_inverse=True)[1]
+        return PairSample(left.shape[1], owner, states[:, blocked], shares[:, rows])
+
+    states, blocked = compare(*files)
+    own_states, own_blocked = compare(files[1], files[1])
+    np.fill_diagonal(own_blocked, False)
+    arguments = {
+        "candidates": sample(files[0], states, blocked),
+        "decoys": sample(files[1], own_states, own_blocked),
+        "scores": np.maximum(states[:, blocked], 0).mean(axis=0) * 50,
+        "margins": [np.array([(row == k).sum() for k in range(3)], float) for row in states],
+        "names": [f"x{j}" for j in range(len(fields))],
+        "primary_size": size,
+        "secondary_size": size + duplicates,
+        "one_to_one": False,
+    }
+    return Case(arguments, (people[0][:, None] == people[1])[blocked])
+
+
+@pytest.fixture(scope="module")
+def usual():
+    case = make_case()
+    return case, case.fit()
+
+
+@pytest.mark.parametrize("overlap", [0.05, 0.3, 0.7, 1])
+def test_expected_matches_are_right_at_any_overlap(overlap):
+    case = make_case(overlap=overlap)
+    calibration = case.fit()
+    assert calibration.converged
+    assert calibration.failure is None
+    assert calibration.expected_matches == pytest.approx(case.true.sum(), rel=0.1)
+    assert case.f1(calibration) > 0.9
+
+
+def test_probabilities_are_as_often_right_as_they_say():
+    case = make_case(size=2500, errors=0.12)
+    probabilities = case.probabilities(case.fit())
+    for low, high in [(0.1, 0.5), (0.5, 0.9), (0.9, 1)]:
+        band = (probabilities > low) & (probabilities <= high)
+        assert band.sum() > 50
+        assert case.true[band].mean() == pytest.approx(probabilities[band].mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("duplicates", [0, 150])
+def test_relatives_do_not_link_when_nobody_is_in_common(duplicates):
+    case = make_case(overlap=0, duplicates=duplicates)
+    calibration = case.fit()
+    assert calibration.failure is None
+    assert calibration.expected_matches < 3
+    assert (case.probabilities(calibration) > 0.5).sum() <= 1
+
+
+def test_duplicates_among_the_decoys_are_not_taken_for_non_matches():
+    case = make_case(duplicates=150)
+    calibration = case.fit()
+    matched = len(set(case.pairs.owner[case.true]))
+    assert calibration.failure is None
+    assert calibration.expected_matches == pytest.approx(matched, rel=0.05)
+    assert calibration.check.duplicates == pytest.approx(300 / 1650, rel=0.2)
+
+
+@pytest.mark.parametrize("overlap", [0, 0.5])
+def test_twenty_identifiers_of_which_relatives_share_eight(overlap):
+    case = make_case(700, overlap, fields=[(120, 3)] * 8 + [(120, 1)] * 12, errors=0.1)
+    linked = case.probabilities(case.fit()) > 0.5
+    assert (linked != case.true).sum() <= 5
+
+
+@pytest.mark.parametrize("size", [10, 50, 200])
+def test_obvious_matches_link_in_tiny_files(size):
+    case = make_case(size, errors=0)
+    assert case.f1(case.fit(one_to_one=True)) > 0.98
+
+
+@pytest.mark.parametrize("fields", [[(30_000, 1)], [(1000, 1), (1000, 1)]])
+def test_one_or_two_identifiers_are_enough_if_strong(fields):
+    case = make_case(500, 0.3, fields=fields, errors=0)
+    assert case.f1(case.fit()) > 0.9
+
+
+def test_identifiers_that_say_nothing_are_named_and_change_nothing():
+    def spoil(primary, secondary):
+        primary[5] = -1
+        primary[6] = secondary[6] = 0
+        primary[7], secondary[7] = 0, 9
+
+    case = make_case(600, fields=[*PEOPLE, (2, 1), (2, 1), (2, 1)], edit=spoil)
+    calibration = case.fit()
+    assert calibration.ignored == ("x5", "x6", "x7")
+    assert case.f1(calibration) > 0.97
+
+
+def test_a_rare_value_counts_for_more(usual):
+    _, calibration = usual
+    frequencies = np.full((5, 2), np.nan, np.float32)
+    frequencies[0] = 0.005, 0.03
+    rare, common = calibration.log_odds(np.int8([[2, 0, 2, 0, 2]] * 2).T, frequencies)
+    assert rare - common == pytest.approx(np.log(6), rel=0.35)
+
+
+def test_the_bound_holds_for_every_pattern_and_frequency(usual):
+    _, calibration = usual
+    patterns = np.indices([4] * 5, np.int8).reshape(5, -1) - 1
+    bound = calibration.log_odds_bound(patterns)
+    assert bound.max() <= 30
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        frequencies = rng.choice(np.float32([np.nan, 1e-9, 1e-3, 0.02, 1]), patterns.shape)
+        log_odds = calibration.log_odds(patterns, frequencies)
+        assert np.isfinite(log_odds).all()
+        assert (log_odds <= bound).all()
+
+
+def test_odds_survive_json_and_batching_to_the_last_bit(usual):
+    case, calibration = usual
+    states, frequencies = case.pairs.states, case.pairs.frequencies
+    text = json.dumps(calibration.model_dump(), allow_nan=False)
+    loaded = Calibration.model_validate_json(text)
+    batches = np.split(np.arange(states.shape[1]), [0, 1, 8, 1001])
+    parts = [loaded.log_odds(states[:, batch], frequencies[:, batch]) for batch in batches]
+    assert np.array_equal(np.concatenate(parts), calibration.log_odds(states, frequencies))
+    assert case.fit() == calibration
+
+
+def test_the_check_fails_a_fit_that_cannot_tell_relatives_apart():
+    case = make_case(overlap=0.3, fields=[(400, 4), (600, 4), (300, 4)])
+    calibration = case.fit()
+    assert case.f1(calibration) < 0.5
+    assert "would link to another of its own records" in calibration.failure
+
+
+def test_the_check_fails_a_fit_that_ignores_dependence(monkeypatch):
+    def assume_independence(self):
+        return self._matches() / np.exp(self._tally.log_chance)
+
+    case = make_case(
+        overlap=0.05, fields=[(150, 1), (400, 1.25), (30, 1), (600, 1.25), (500, 1.25)]
+    )
+    assert case.fit().failure is None
+    monkeypatch.setattr(fit.Rates, "odds", property(assume_independence))
+    calibration = case.fit()
+    assert calibration.expected_matches > 2 * case.true.sum()
+    assert "known non-matches" in calibration.failure
+
+
+def test_running_out_of_rounds_is_reported(usual, monkeypatch):
+    monkeypatch.setattr(fit, "_MOST_ROUNDS", 2)
+    calibration = usual[0].fit()
+    assert (calibration.converged, calibration.rounds) == (False, 2)
+
+
+def test_a_fit_with_nothing_to_go_on_says_why(usual):
+    case, _ = usual
+    nothing = case.pairs.where(np.zeros(len(case.true), bool))
+    assert "no candidate" in case.fit(candidates=nothing, scores=np.zeros(0)).failure
+    assert "always missing" in case.fit(margins=[np.zeros(3)] * 5).failure
+    assert case.fit(decoys=replace(nothing, records=0)).failure is None
+
+
+def test_regression_recovers_a_known_interaction():
+    patterns = np.int8([[0, 1, 0, 1], [0, 0, 1, 1]])
+    counts = np.array([100.0, 200, 300, 3000])
+    model = Regression(patterns, [2, 2], [0, 0], penalties=(1e-6, 1e-6))
+    for _ in range(30):
+        model.step_counts(counts, np.exp(model.fitted), np.ones(4), trust=1e9)
+    assert np.exp(model.fitted) == pytest.approx(counts, rel=1e-4)
+    assert np.exp(model.table((0, 1))[1, 1]) == pytest.approx(5, rel=1e-4)
