@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from linkage_spark.pipeline.job import run as run
     from linkage_spark.pipeline.loading import load_config as load_config
     from linkage_spark.pipeline.results import open_run as open_run
+    from linkage_spark.pipeline.sensitivity import sensitivity as sensitivity
 
 # Loaded on first use, so that `--help` and the executors import only what they need.
 _HOMES = {
@@ -40,6 +41,7 @@ _HOMES = {
     "check": "pipeline.job",
     "run": "pipeline.job",
     "load_config": "pipeline.loading",
+    "sensitivity": "pipeline.sensitivity",
     "open_run": "pipeline.results",
 }
 __all__ = list(_HOMES)

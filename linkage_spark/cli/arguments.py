@@ -45,6 +45,15 @@ def make_parser() -> ArgumentParser:
     add_simulate_arguments(
         commands.add_parser("simulate", help="compare the estimators on simulated samples")
     )
+    add("weights", "fit only, and show the scaling and Fellegi-Sunter weights", select=True)
+    sensitivity = add("sensitivity", "show how other choices change weights and links", select=True)
+    sensitivity.add_argument(
+        "--variant",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="try this instead of the usual variants, such as identifiers.dob.levels=[1]",
+    )
     evaluate = add(
         "evaluate", "measure a run against true links", "an earlier run (default: the last)", True
     )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pyspark.sql import SparkSession
 
 from linkage_spark.cli.progress import show_progress
+from linkage_spark.cli.weights import describe_weights
 from linkage_spark.config.job import Config, Truth
 from linkage_spark.errors import LimitError
 from linkage_spark.pipeline import job
@@ -16,6 +17,7 @@ from linkage_spark.pipeline.estimation import describe_estimates
 from linkage_spark.pipeline.evaluation import evaluate
 from linkage_spark.pipeline.loading import load_config
 from linkage_spark.pipeline.results import Run
+from linkage_spark.pipeline.sensitivity import describe_sensitivity, sensitivity
 from linkage_spark.pipeline.session import spark_for
 
 
@@ -73,6 +75,16 @@ def _evaluate(spark: SparkSession, config: Config, arguments: Namespace) -> str:
     return "\n\n".join(f"{name}: {each}" for name, each in results.items())
 
 
+def _weights(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    models = job.fit_only(spark, config, arguments.secondary)
+    return "\n\n".join(f"{name}\n{describe_weights(model)}" for name, model in models.items())
+
+
+def _sensitivity(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    results = sensitivity(spark, config, arguments.variant, arguments.secondary)
+    return "\n\n".join(f"{name}\n{describe_sensitivity(each)}" for name, each in results.items())
+
+
 def _demo(spark: SparkSession, config: Config, arguments: Namespace) -> str:
     run = job.run(spark, config)
     [measured] = evaluate(spark, config).values()
@@ -107,5 +119,7 @@ _COMMANDS: dict[str, Callable[[SparkSession, Config, Namespace], str]] = {
     "link": _link,
     "assemble": _assemble,
     "estimate": _estimate,
+    "weights": _weights,
+    "sensitivity": _sensitivity,
     "evaluate": _evaluate,
 }

@@ -47,7 +47,7 @@ def parse_config(text: str, origin: str, overrides: Sequence[str] = ()) -> Confi
             f'{origin} is not a config: it needs "primary", "secondaries" and "output".'
         )
     for override in overrides:
-        _apply(raw, override)
+        apply_override(raw, override)
     return Config.parse(raw, origin)
 
 
@@ -73,7 +73,7 @@ def _expand(node: Any, nodes: list[int]) -> Any:
     return [_expand(value, nodes) for value in node] if isinstance(node, list) else node
 
 
-def _apply(raw: dict, override: str) -> None:
+def apply_override(raw: dict, override: str) -> None:
     """List entries go by position or name: `secondaries[0].id`, `secondaries.register.id`."""
     key, equals, text = override.partition("=")
     steps = re.findall(r"[^.\[\]]+", key)

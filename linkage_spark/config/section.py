@@ -56,11 +56,10 @@ class Section(BaseModel):
             section = handler(raw)
         except ValidationError as error:
             keys = [field.alias or name for name, field in cls.model_fields.items()]
-            # Pydantic also calls a list too short when its only entries are faulty.
             faults += [
                 (fault["loc"], reword(fault, keys))
                 for fault in error.errors()
-                if not (fault["type"] == "too_short" and fault["input"])
+                if not _is_short_through_faults(fault)
             ]
         if isinstance(raw, Mapping):
             faults += cls.cross_check(raw)
@@ -75,6 +74,11 @@ class Section(BaseModel):
         return section
 
 
+def _is_short_through_faults(fault: ErrorDetails) -> bool:
+    """Pydantic does not count a list's faulty entries towards its length."""
+    return fault["type"] == "too_short" and len(fault["input"]) >= fault["ctx"]["min_length"]
+
+
 def reword(fault: ErrorDetails, keys: Iterable[str]) -> str:
     """One of pydantic's messages, in the terms of a YAML file."""
     if fault["type"] == "extra_forbidden":
@@ -83,7 +87,7 @@ def reword(fault: ErrorDetails, keys: Iterable[str]) -> str:
         "missing": "this key is required.",
         "model_type": "should be a mapping of keys to values.",
         "tuple_type": "should be a list.",
-        "too_short": "should not be empty.",
+        "too_short": "has too few entries." if fault["input"] else "should not be empty.",
         "string_too_short": "should not be empty.",
         "too_long": f"has more than the limit of {fault.get('ctx', {}).get('max_length')} entries.",
     }

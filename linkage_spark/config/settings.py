@@ -21,6 +21,7 @@ from linkage_spark.kernel.keys import DERIVATIONS, KeyPart, find_derivation
 
 MAX_IDENTIFIERS = 50
 MAX_PASSES = 50
+MAX_REPLICATES = 1000
 
 Passes = tuple[OneOrMore[Text], ...]
 
@@ -55,6 +56,19 @@ class Fit(Section):
     sample_pairs: PositiveInt = 5_000_000
     primary_records: int | None = Field(default=100_000, ge=1000)
     """About how many primary records the fit uses. None, written `all`, uses every one."""
+    missing: Literal["spread", "draw"] = "spread"
+    draw_given: OneOrMore[Text] = ()
+    bootstrap: int = Field(default=0, ge=0, le=MAX_REPLICATES)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    m: float | None = Field(default=None, gt=0, lt=1)
+    """For the Fellegi-Sunter weights: how often a match agrees, if known and not estimated."""
+
+    @classmethod
+    def cross_check(cls, raw: Raw) -> Iterator[Fault]:
+        if raw.get("draw_given") and raw.get("missing") != "draw":
+            yield ("draw_given",), 'applies to random draws. Add "missing: draw".'
+        if isinstance(raw.get("bootstrap"), int) and 0 < raw["bootstrap"] < 40:
+            yield ("bootstrap",), "a 95% interval needs at least 40 replicates. 200 is usual."
 
     @field_validator("primary_records", mode="before")
     @classmethod
@@ -66,6 +80,7 @@ class Method(Section):
     identifiers: tuple[Identifier, ...] = Field(min_length=1, max_length=MAX_IDENTIFIERS)
     blocking: Annotated[Passes, Field(min_length=1, max_length=MAX_PASSES)] | None = None
     """None asks for automatic passes. One pass with no keys, written `none`, makes all pairs."""
+    combine: tuple[Annotated[tuple[Text, ...], Field(min_length=2)], ...] = ()
     max_pairs: PositiveInt | None = None
     fit: Fit = Fit()
     decision: Decision = Decision()
@@ -75,7 +90,8 @@ class Method(Section):
         return [identifier.name for identifier in self.identifiers]
 
     def columns(self, in_primary: bool) -> list[str]:
-        return [name for each in self.identifiers for name in each.columns(in_primary)]
+        own = [name for each in self.identifiers for name in each.columns(in_primary)]
+        return [*own, *self.fit.draw_given]
 
     def pair_budget(self, records: int) -> int:
         return self.max_pairs or max(2_000_000_000, 500 * records)
@@ -103,9 +119,17 @@ class Method(Section):
             if partner is not None and str(partner) not in others:
                 fault = f'"{partner}" is not another identifier. {suggest(str(partner), others)}'
                 yield ("identifiers", position, "swap_with"), fault
-        blocking = raw.get("blocking")
-        for number, keys in enumerate(blocking if isinstance(blocking, list | tuple) else []):
-            if not keys and len(blocking or []) > 1:
+        free = list(names)
+        for number, group in enumerate(_listed(raw.get("combine"))):
+            for position, name in enumerate(map(str, _listed(group))):
+                if name in free:
+                    free.remove(name)
+                else:
+                    cause = "is combined twice." if name in names else "is not an identifier."
+                    yield ("combine", number, position), f'"{name}" {cause} {suggest(name, free)}'
+        blocking = _listed(raw.get("blocking"))
+        for number, keys in enumerate(blocking):
+            if not keys and len(blocking) > 1:
                 yield ("blocking", number), 'has no keys. For all pairs, write "blocking: none".'
             for position, key in enumerate(keys if isinstance(keys, list | tuple) else [keys]):
                 try:
@@ -121,6 +145,10 @@ class Settings(Method):
     secondary_id: Text = "id"
     primary: Spelling = Spelling()
     secondary: Spelling = Spelling()
+
+
+def _listed(entry: Any) -> Sequence[Any]:
+    return entry if isinstance(entry, list | tuple) else []
 
 
 def parse_key(key: str, names: Sequence[str]) -> KeyPart:

@@ -23,6 +23,10 @@ RESERVED = "reserved"
 """Secondary records that an earlier run linked one to one, and that no new record may take."""
 
 
+FORCED = "forced"
+"""Pairs that a clerk has marked as matches. They take no part in the contest."""
+
+
 def reserve(ids: pa.Array) -> Parcel:
     return Parcel(
         RESERVED, pa.table({"secondary_id": ids, "secondary_hash": hash_ids(SECONDARY, ids)})
@@ -39,13 +43,15 @@ class Round:
     def deal(self, parcels: Iterable[Parcel], buckets: int) -> Iterator[Parcel]:
         """Send pairs to where this round needs them."""
         for kind, table, _ in parcels:
-            side = {PRUNED: PRIMARY, RESERVED: SECONDARY}.get(kind, self.side)
+            side = {PRUNED: PRIMARY, FORCED: PRIMARY, RESERVED: SECONDARY}.get(kind, self.side)
             hashes = to_numpy(table[f"{side}_hash"])
             yield from scatter(kind, table, spread(hashes, buckets))
 
     def __call__(self, bucket: Bucket) -> Iterator[Parcel]:
         if PRUNED in bucket:
             yield Parcel(PRUNED, _still_pruned(bucket) if self.first else bucket[PRUNED])
+        if FORCED in bucket:
+            yield Parcel(FORCED, bucket[FORCED])
         if RESERVED in bucket and self.side == PRIMARY:
             yield Parcel(RESERVED, bucket[RESERVED])
         if PAIRS in bucket:

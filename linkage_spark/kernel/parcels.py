@@ -92,6 +92,11 @@ def from_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
             yield Parcel(kind, unpack(payload.as_buffer()), bucket)
 
 
+def tables_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Spark's small batches of rows, as tables of a useful size."""
+    return coalesce(pa.Table.from_batches([batch]) for batch in batches if len(batch))
+
+
 def coalesce(tables: Iterable[pa.Table], size: int = _BYTES_AT_ONCE) -> Iterator[pa.Table]:
     """Join small tables into ones of about `size` bytes."""
     waiting, held = [], 0

@@ -10,7 +10,7 @@ from linkage_spark.kernel.arrays import is_list, to_numpy, whole
 from linkage_spark.kernel.cleaning.column import Cleaner
 from linkage_spark.kernel.fields import value_column
 from linkage_spark.kernel.hashing import Hashes, hash_column, hash_distinct, mix
-from linkage_spark.kernel.parcels import Parcel, coalesce
+from linkage_spark.kernel.parcels import Parcel, tables_of
 
 PRIMARY, SECONDARY = "primary", "secondary"
 SIDES = (PRIMARY, SECONDARY)
@@ -38,7 +38,7 @@ def clean_records(
     side: str, cleaners: Sequence[Cleaner], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[Parcel]:
     """Clean batches of `id` and raw values. Tallies of what cleaning met follow each parcel."""
-    for raw in coalesce(pa.Table.from_batches([batch]) for batch in batches if len(batch)):
+    for raw in tables_of(batches):
         ids = whole(raw["id"])
         blanks = pc.sum(pc.equal(ids, "")).as_py() if pa.types.is_string(ids.type) else 0
         tallies = {ID_FIELD: Counter(missing=ids.null_count + (blanks or 0))}

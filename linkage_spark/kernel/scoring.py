@@ -1,6 +1,6 @@
 """The kernel's second run: scores every pair, and lets out only those that could matter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,6 @@ from linkage_spark.kernel.records import PRIMARY, SECONDARY
 from linkage_spark.maths.assignment import ODDS_FLOOR
 from linkage_spark.maths.calibration import Calibration
 from linkage_spark.maths.patterns import Floats, Indices, States, distinct_patterns
-from linkage_spark.maths.scaling import scaling_scores
 
 PAIRS = "pairs"
 PRUNED = "pruned"
@@ -29,7 +28,7 @@ _LEAST_LOG_ODDS = np.log(ODDS_FLOOR)
 @dataclass(frozen=True)
 class Scorer:
     fields: Sequence[Field]
-    weights: Sequence[Floats]
+    scaling: Callable[[States], Floats]
     calibration: Calibration | None
     least_score: float
     """A pair is kept if it has this score, or plausible odds."""
@@ -69,7 +68,7 @@ class Scorer:
         self, states: States, shares: Shares, left: Indices
     ) -> tuple[Indices, Floats, Floats]:
         patterns, inverse = distinct_patterns(states, [field.size for field in self.fields])
-        scores = scaling_scores(self.weights, patterns)
+        scores = self.scaling(patterns)
         possible = scores >= self.least_score
         if self.calibration:
             possible |= self.calibration.log_odds_bound(patterns) >= _LEAST_LOG_ODDS

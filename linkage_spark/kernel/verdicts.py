@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkage_spark.kernel.arrays import to_numpy
-from linkage_spark.kernel.contest import measure, standalone
+from linkage_spark.kernel.contest import FORCED, measure, standalone
 from linkage_spark.kernel.fitting import state_column
 from linkage_spark.kernel.parcels import Parcel
 from linkage_spark.kernel.scoring import LISTED, PRUNED
@@ -26,6 +26,7 @@ class Status(IntEnum):
     review = 3
     below_threshold = 4
     no_candidate = 5
+    override = 6
 
 
 def linkable(pairs: pa.Table) -> Flags:
@@ -81,15 +82,18 @@ class Judge:
             if kind == PRUNED:
                 yield _unlinked(table, np.full(len(table), Status.below_threshold))
                 continue
-            statuses = self.statuses(table)
-            linked = statuses == Status.linked
-            candidates = self._candidates(table, linked)
+            if kind == FORCED:
+                table, statuses = _unopposed(table), np.full(len(table), Status.override)
+            else:
+                statuses = self.statuses(table)
+            linked = (statuses == Status.linked) | (statuses == Status.override)
+            candidates = self._candidates(table, linked, kind == FORCED)
             yield Parcel(CANDIDATES, candidates)
             yield Parcel(LINKS, candidates.drop_columns(ONLY_IN_CANDIDATES).filter(linked))
             unlinked = to_numpy(table["leader"]) & ~linked
             yield _unlinked(table.select(["primary_id"]).filter(unlinked), statuses[unlinked])
 
-    def _candidates(self, pairs: pa.Table, linked: Flags) -> pa.Table:
+    def _candidates(self, pairs: pa.Table, linked: Flags, forced: bool) -> pa.Table:
         columns = {name: pairs[name] for name in ("primary_id", "secondary_id", "score")}
         columns["probability"] = (
             pairs["probability"] if self.has_probabilities else pa.nulls(len(pairs), pa.float64())
@@ -102,6 +106,7 @@ class Judge:
             columns
             | {
                 "contested": to_numpy(pairs["rival"]) >= self.threshold,
+                "overridden": np.full(len(pairs), forced),
                 "rank": pairs["rank"],
                 "pass": pa.array(passes + np.int8(1), mask=passes == LISTED),
                 "tied": to_numpy(pairs["tied"]) | to_numpy(pairs["drawn"]),
@@ -109,6 +114,14 @@ class Judge:
                 "linked": linked,
             }
         )
+
+
+def _unopposed(pairs: pa.Table) -> pa.Table:
+    """The contest's columns, for pairs that are certain and have no rivals."""
+    constants = {"probability": 1.0, "rank": np.int32(1), "leader": True, "rival": -np.inf}
+    for name, value in (constants | dict.fromkeys(["tied", "beaten", "drawn"], False)).items():
+        pairs = pairs.append_column(name, pa.array(np.full(len(pairs), value)))
+    return pairs
 
 
 def _unlinked(records: pa.Table, statuses: Indices) -> Parcel:

@@ -5,16 +5,34 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.sparse import csr_matrix
 
 from linkage_spark.maths.patterns import Floats, States
 
 
 def cross_tabulate(patterns: States, counts: Floats, sizes: Sequence[int]) -> Floats:
     """The table of `StateCounts` for patterns that occur `counts` times."""
-    indicators = np.hstack(
+    indicators = _indicators(patterns, sizes)
+    return indicators.T @ (indicators * counts[:, None])
+
+
+def cross_tabulate_many(patterns: States, counts: Floats, sizes: Sequence[int]) -> Floats:
+    """A table for each column of `counts`, of which only the upper triangle is filled."""
+    side = sum(sizes) + len(sizes)
+    rows = np.nonzero(_indicators(patterns, sizes))[1].reshape(-1, len(sizes))
+    first, second = np.triu_indices(len(sizes))
+    cells = rows[:, first] * side + rows[:, second]
+    members = csr_matrix(
+        (np.ones(cells.size), cells.ravel(), np.arange(len(rows) + 1) * len(first)),
+        shape=(len(rows), side**2),
+    )
+    return (members.T @ counts).T.reshape(-1, side, side)
+
+
+def _indicators(patterns: States, sizes: Sequence[int]) -> Floats:
+    return np.hstack(
         [np.eye(size + 1)[states] for states, size in zip(patterns, sizes, strict=True)]
     )
-    return indicators.T @ (indicators * counts[:, None])
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,11 @@ class StateCounts:
     @property
     def pairs(self) -> float:
         return float(np.trace(self.table)) / len(self.sizes)
+
+    def select(self, identifiers: Sequence[int]) -> "StateCounts":
+        parts = map(self._observed, identifiers)
+        rows = np.concatenate([np.arange(part.start, part.stop + 1) for part in parts])
+        return StateCounts(self.table[np.ix_(rows, rows)], [self.sizes[j] for j in identifiers])
 
     def between(self, first: int, second: int) -> Floats:
         """Counts of the pairs in which neither of two identifiers is missing."""

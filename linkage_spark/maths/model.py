@@ -1,10 +1,15 @@
 """What a fit learned, as a plain value that is saved as JSON. It holds no identifier values."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from linkage_spark.maths.calibration import Calibration
+from linkage_spark.maths.patterns import Floats, States
+from linkage_spark.maths.terms import Term, scaling_scores
 
 
 class _Part(BaseModel):
@@ -20,7 +25,14 @@ class FittedIdentifier(_Part):
 
 
 class Scaling(_Part):
+    """Each term is an identifier, or several combined under a name such as `month+year`."""
+
     weights: dict[str, list[float]]
+    states: dict[str, list[str]]
+    members: dict[str, list[int]]
+    """Positions among the model's identifiers."""
+    intervals: dict[str, list[tuple[float, float]]] | None = None
+    """95% bootstrap intervals of the weights."""
 
 
 class PatternCount(_Part):
@@ -39,9 +51,9 @@ class Counts(_Part):
     sampled_pairs: int
     pairs: float
     states: dict[str, list[float]]
-    """N_jk, over the pairs in which the identifier is not missing."""
+    """N_jk for each term of the score, over the pairs in which it is not missing."""
     table: list[list[float]]
-    """N_jklm, with a row and a column for `missing` after each identifier's states."""
+    """N_jklm, with a row and a column for `missing` after each term's states."""
     patterns: list[PatternCount] | None
     """None if the identifiers can form too many patterns to list."""
 
@@ -59,6 +71,7 @@ class Model(_Part):
     identifiers: list[FittedIdentifier]
     blocking: list[list[str]]
     scaling: Scaling
+    fellegi_sunter: dict[str, list[float]] | None = None
     counts: Counts
     calibration: Calibration
     diagnostics: list[Diagnostic]
@@ -66,3 +79,20 @@ class Model(_Part):
     @property
     def has_probabilities(self) -> bool:
         return self.calibration.failure is None
+
+    def score_function(self) -> Callable[[States], Floats]:
+        weights = [np.array(table) for table in self.scaling.weights.values()]
+        return partial(scaling_scores, list(self._terms().values()), weights)
+
+    def score_parts(self, states: Sequence[int]) -> dict[str, float]:
+        """Each term's part in the score of one pair."""
+        column = np.array(states, np.int8)[:, None]
+        weights = self.scaling.weights
+        return {name: weights[name][term.cells(column)[0]] for name, term in self._terms().items()}
+
+    def _terms(self) -> dict[str, Term]:
+        members = {name: self.scaling.members[name] for name in self.scaling.weights}
+        return {
+            name: Term(tuple(group), tuple(len(self.identifiers[j].states) for j in group))
+            for name, group in members.items()
+        }

@@ -40,7 +40,7 @@ class Summary(BaseModel):
 
     @property
     def link_rate(self) -> float:
-        return self.statuses["linked"] / max(self.records, 1)
+        return (self.statuses["linked"] + self.statuses["override"]) / max(self.records, 1)
 
     def __str__(self) -> str:
         others = [f"{count:,} {name}" for name, count in list(self.statuses.items())[1:] if count]

@@ -7,6 +7,7 @@ from pyspark.sql import SparkSession
 
 from linkage_spark.config.job import Config, Secondary
 from linkage_spark.kernel.records import PRIMARY
+from linkage_spark.maths.model import Model
 from linkage_spark.pipeline import checkpoints, estimation
 from linkage_spark.pipeline.checkpoints import Assembled, LinkDone, Pinned
 from linkage_spark.pipeline.forecast import Forecast
@@ -98,6 +99,19 @@ def check(spark: SparkSession, config: Config, name: str | None = None) -> dict[
             if pairs := sources.pairs(secondary):
                 typed_pairs(pairs, linker.records)
     return forecasts
+
+
+@input_faults()
+def fit_only(spark: SparkSession, config: Config, name: str | None = None) -> dict[str, Model]:
+    """Each secondary's model, with nothing linked or written."""
+    sources, models = Sources(spark, config), {}
+    for secondary in config.select(name):
+        with closing(sources.scratch()) as scratch:
+            saved = saved_model(sources, secondary)
+            models[secondary.name] = Linker(
+                sources.both(secondary), secondary, scratch, saved
+            ).model
+    return models
 
 
 def _check_set_up(sources: Sources, secondaries: Sequence[Secondary]) -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from linkage_spark.config.identifier import Identifier
 from linkage_spark.config.settings import Method, format_key, parse_key
 from linkage_spark.errors import LimitError
 from linkage_spark.kernel.fields import Field
@@ -18,11 +19,15 @@ from linkage_spark.pipeline.forecast import Forecast, as_yaml
 from linkage_spark.stages import increment
 from linkage_spark.stages.blocking import automatic_passes
 from linkage_spark.stages.census import Census, take_census
+from linkage_spark.stages.count import count_pairs, tally_plan
 from linkage_spark.stages.decide import Decided, decide
+from linkage_spark.stages.draw import draw_missing
 from linkage_spark.stages.evaluate import inspect, measure
 from linkage_spark.stages.fields import check_model, make_fields
 from linkage_spark.stages.fit import fit_model
 from linkage_spark.stages.listed import ID_COLUMNS, score_listed, typed_pairs
+from linkage_spark.stages.override import Overrides, apply_overrides
+from linkage_spark.stages.pair_counts import PairCounts
 from linkage_spark.stages.prepare import Input, Records, prepare
 from linkage_spark.stages.score import make_scorer, score_blocks
 from linkage_spark.storage import files
@@ -70,15 +75,60 @@ class Linker:
         return take_census(records, passes, len(self.fields))
 
     @cached_property
+    def counts(self) -> tuple[PairCounts, PairCounts | None]:
+        """Of the records as they are and, if asked for, with their missing values drawn."""
+        self._check_budget()
+        log.info("Fitting the weights")
+        counted = count_pairs(self.records, self.census, self.fields, self.method)
+        if self.method.fit.missing != "draw":
+            return counted, None
+        drawn = draw_missing(self.records, self.method.fit, self.scratch.keep)
+        census = take_census(drawn, self.passes, len(self.fields))
+        return counted, count_pairs(drawn, census, self.fields, self.method)
+
+    @cached_property
     def model(self) -> Model:
         if self._saved:
             return self._saved
-        self._check_budget()
-        log.info("Fitting the weights")
-        model = fit_model(self.records, self.census, self.fields, self.method)
+        counted, drawn = self.counts
+        model = fit_model(self.records, self.census, self.fields, self.method, counted, drawn)
         for diagnostic in model.diagnostics:
             log.warning("%s", diagnostic)
         return model
+
+    def borrow(self, other: "Linker") -> bool:
+        """Take over the steps that another method on the same inputs would do alike.
+
+        Returns whether the pair counts were among them.
+        """
+
+        def same(identifier_keys: set[str], *keys: str) -> bool:
+            include: dict = dict.fromkeys(keys, True) | {
+                "identifiers": {"__all__": identifier_keys}
+            }
+            return self.method.model_dump(include=include) == other.method.model_dump(
+                include=include
+            )
+
+        every = set(Identifier.model_fields)
+        if not same(every - {"weight", "levels", "options", "nicknames"}):
+            return False
+        self.records = other.records
+        if not same({"name"}, "blocking", "max_pairs"):
+            return False
+        self.passes, self.census = other.passes, other.census
+        if not same(every - {"weight"}, "fit"):
+            return False
+        if same({"name"}, "combine"):
+            self.counts = other.counts
+        elif other.counts[0].patterns:
+            plan, (counted, drawn) = tally_plan(self.method, self.fields), other.counts
+            self.counts = counted.retabulated(plan), drawn.retabulated(plan) if drawn else None
+        else:
+            return False
+        if same(every, "combine") and self.method.decision.assign == other.method.decision.assign:
+            self.model = other.model
+        return True
 
     def forecast(self) -> Forecast:
         return Forecast(
@@ -101,7 +151,12 @@ class Linker:
             ],
         )
 
-    def link(self, pairs: Input | None = None, settled: DataFrame | None = None) -> Decided:
+    def link(
+        self,
+        pairs: Input | None = None,
+        settled: DataFrame | None = None,
+        overrides: Overrides | None = None,
+    ) -> Decided:
         """Score the listed `pairs`, or else the blocked ones. `settled` links stay as they are."""
         decision = self.method.decision
         scorer = make_scorer(self.model, self.fields, decision)
@@ -115,7 +170,12 @@ class Linker:
             self._check_budget()
             log.info("Scoring up to %s pairs", f"{self.census.pairs:,}")
             scored = score_blocks(self.records, self.census, scorer)
-        if settled is not None and decision.assign == "one_to_one":
+        one_to_one = decision.assign == "one_to_one"
+        if overrides:
+            scored = apply_overrides(
+                scored, overrides, self.records, self.census, scorer, one_to_one, settled
+            )
+        if settled is not None and one_to_one:
             scored = scored.union(increment.reservations(settled))
         return decide(scored, self.records, self.model, decision, self.scratch.keep)
 

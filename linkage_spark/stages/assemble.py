@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from linkage_spark.config.columns import quote
@@ -34,17 +34,21 @@ def check_column_names(primary: Input, transfers: Mapping[str, Sequence[str]]) -
         raise InputError("\n".join([*faults, way_out]))
 
 
+def link_status() -> Column:
+    status = F.when(F.col("overridden"), Status.override.name).otherwise(Status.linked.name)
+    return status.alias("status")
+
+
 def attach(
     links: DataFrame, unlinked: DataFrame, secondary: Input, transfer: Sequence[str]
 ) -> DataFrame:
     """`primary_id` and then one secondary's added columns in order, under safe names."""
     values = [f"value{position}" for position in range(len(transfer))]
+    links = links.select("primary_id", "secondary_id", "score", "probability", link_status())
     if transfer:
         columns = [secondary.column(name) for name in (secondary.id, *transfer)]
         records = secondary.frame.select(*columns).toDF("secondary_id", *values)
-        links = links.select("primary_id", "secondary_id", "score", "probability")
         links = links.hint("shuffle_hash").join(records, "secondary_id", "inner")
-    links = links.withColumn("status", F.lit(Status.linked.name))
     outcomes = links.select("primary_id", *_ADDED.values(), *values)
     return outcomes.unionByName(unlinked, allowMissingColumns=True)
 

@@ -2,26 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import functions as F
 
-from linkage_spark.config.settings import Fit
+from linkage_spark.config.settings import Fit, Method
+from linkage_spark.errors import FitError
 from linkage_spark.kernel import fitting
 from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.kernel.fields import Field
-from linkage_spark.kernel.fitting import DECOY, FITTED, Fitter, Stratum
+from linkage_spark.kernel.fitting import DECOY, FITTED, Fitter
 from linkage_spark.kernel.frequencies import frequency_matrix
 from linkage_spark.kernel.parcels import Bucket, Parcel, from_batches, gather, unpack
 from linkage_spark.kernel.records import PRIMARY, SECONDARY
+from linkage_spark.kernel.tally import CELLS, PATTERNS, REPLICATES, Stratum, TallyPlan
 from linkage_spark.maths.calibration import PairSample
 from linkage_spark.maths.counts import StateCounts
-from linkage_spark.maths.patterns import Floats, distinct_patterns, possible_patterns
+from linkage_spark.maths.patterns import Floats, distinct_patterns
 from linkage_spark.stages.census import Census
 from linkage_spark.stages.exchange import map_parcels, shuffle
+from linkage_spark.stages.fields import scaling_terms
+from linkage_spark.stages.pair_counts import PairCounts
 from linkage_spark.stages.prepare import Records
 from linkage_spark.stages.routes import plan_routes
 
@@ -32,19 +35,12 @@ _LEAST_RECORDS, _MOST_RECORDS = 4_000, 100_000
 _MOST_STATES = 30_000_000
 
 
-@dataclass(frozen=True)
-class PairCounts:
-    """Whole numbers of the pairs that were compared, by stratum."""
-
-    fitted_records: int
-    tables: dict[Stratum, StateCounts]
-    patterns: dict[Stratum, Floats] | None
-    candidates: PairSample
-    decoys: PairSample
-
-
-def count_pairs(records: Records, census: Census, fields: Sequence[Field], fit: Fit) -> PairCounts:
-    fitter = _plan(records, census, fields, fit)
+def count_pairs(
+    records: Records, census: Census, fields: Sequence[Field], method: Method
+) -> PairCounts:
+    _check_pairs_exist(records, census)
+    plan = tally_plan(method, fields)
+    fitter = _plan(records, census, fields, plan, method.fit)
     routed = shuffle(map_parcels(records.parcels, fitter.route), fitter.router.buckets)
     partial = routed.mapInArrow(
         lambda batches: fitter.count(from_batches(batches)), fitting.SPARK_SCHEMA
@@ -57,31 +53,58 @@ def count_pairs(records: Records, census: Census, fields: Sequence[Field], fit: 
     for row in totals.collect():
         cells[row.kind][row.cell] = row.total
         parcels += [Parcel(row.kind, unpack(payload)) for payload in row.payloads]
-    samples, sizes = gather(parcels), [field.size for field in fields]
+    samples, side = gather(parcels), sum(plan.table_sizes) + len(plan.table_sizes)
 
-    def dense(kind: str, length: int) -> Floats:
-        counts = np.zeros(length)
-        counts[list(cells[kind])] = list(cells[kind].values())
-        return counts
+    def dense(counted: str, *shape: int) -> dict[Stratum, Floats]:
+        tables = {stratum: np.zeros(shape) for stratum in Stratum}
+        for stratum, table in tables.items():
+            found = cells[stratum.kind(counted)]
+            table.put(np.fromiter(found, np.intp), list(found.values()))
+        return tables
 
-    side, possible = sum(sizes) + len(sizes), possible_patterns(sizes)
+    resampled = dense(REPLICATES, plan.replicates, side, side)
     return PairCounts(
+        primary=records.size(PRIMARY),
+        secondary=records.size(SECONDARY),
         fitted_records=int(to_numpy(samples[FITTED]["count"]).sum()),
         tables={
-            stratum: StateCounts(
-                dense(fitting.cells_kind(stratum), side**2).reshape(side, -1), sizes
-            )
-            for stratum in Stratum
+            stratum: StateCounts(table, plan.table_sizes)
+            for stratum, table in dense(CELLS, side, side).items()
         },
-        patterns={stratum: dense(fitting.patterns_kind(stratum), possible) for stratum in Stratum}
-        if possible <= fitting.MAX_COUNTED_PATTERNS
+        patterns=dense(PATTERNS, *(size + 1 for size in plan.sizes))
+        if plan.counts_patterns
         else None,
-        candidates=_pair_sample(samples, PRIMARY, sizes),
-        decoys=_pair_sample(samples, DECOY, sizes),
+        resampled={
+            stratum: upper + np.triu(upper, 1).swapaxes(1, 2)
+            for stratum, upper in resampled.items()
+        },
+        candidates=_pair_sample(samples, PRIMARY, plan.sizes),
+        decoys=_pair_sample(samples, DECOY, plan.sizes),
     )
 
 
-def _plan(records: Records, census: Census, fields: Sequence[Field], fit: Fit) -> Fitter:
+def tally_plan(method: Method, fields: Sequence[Field]) -> TallyPlan:
+    combined = [term for term in scaling_terms(method, fields) if term.members[1:]]
+    return TallyPlan(
+        [field.size for field in fields], combined, method.fit.bootstrap, method.fit.seed
+    )
+
+
+def _check_pairs_exist(records: Records, census: Census) -> None:
+    for side in (PRIMARY, SECONDARY):
+        if not records.size(side):
+            origin = records.inputs[side].origin
+            raise FitError(f"{origin} has no records, so nothing can be fitted.")
+    if not census.pairs:
+        raise FitError(
+            "No primary record shares a blocking key with a secondary record, so there are no "
+            'pairs to fit. Check that both files code the keys alike, or loosen "blocking".'
+        )
+
+
+def _plan(
+    records: Records, census: Census, fields: Sequence[Field], plan: TallyPlan, fit: Fit
+) -> Fitter:
     primary, secondary = records.size(PRIMARY), records.size(SECONDARY)
     rate = min(1, (fit.primary_records or primary) / primary)
     random_blocks = ceil(primary * rate * secondary / fit.sample_pairs)
@@ -96,10 +119,10 @@ def _plan(records: Records, census: Census, fields: Sequence[Field], fit: Fit) -
         DECOY: sample_rate(secondary, within),
     }
     router = plan_routes(records, census, rate, random_blocks)
-    return Fitter(fields, router, random_blocks, rate, sample_rates)
+    return Fitter(fields, plan, router, random_blocks, rate, sample_rates)
 
 
-def _pair_sample(samples: Bucket, kind: str, sizes: list[int]) -> PairSample:
+def _pair_sample(samples: Bucket, kind: str, sizes: Sequence[int]) -> PairSample:
     """The sampled pairs by owner and pattern, an order that partitioning cannot change."""
     owners = samples[fitting.owners_kind(kind)].sort_by("owner")
     pairs: pa.Table | None = samples.get(kind)

@@ -64,7 +64,7 @@ def decide(
         *ids,
         *_fields(T.DoubleType(), "score", "probability"),
         *_fields(T.ByteType(), *(f"{each.name}_state" for each in model.identifiers)),
-        *_fields(T.BooleanType(), "contested"),
+        *_fields(T.BooleanType(), "contested", "overridden"),
     ]
     candidate = [
         *link,

@@ -62,11 +62,18 @@ def measure(
     truth: DataFrame, candidates: DataFrame, names: list[str], by: str, threshold: float
 ) -> Evaluation:
     """`truth` comes from `inspect`, and should be stored: it is used several times."""
-    flagged = candidates.select(*ID_COLUMNS, "score", "probability", "linkable", "linked").join(
+    flagged = candidates.select(*ID_COLUMNS, "score", "probability", "linkable", "overridden").join(
         truth.select(*ID_COLUMNS, F.lit(True).alias("true")), ID_COLUMNS, "left"
     )
     grid = sorted({*(_SCORES if by == "score" else _PROBABILITIES), threshold})
-    step = F.size(F.filter(F.array(*map(F.lit, grid)), lambda cut: F.col(by) >= cut)) - 1
+    step = (
+        F.size(
+            F.filter(
+                F.array(*map(F.lit, grid)), lambda cut: F.col("overridden") | (F.col(by) >= cut)
+            )
+        )
+        - 1
+    )
     band = F.least(F.floor(F.col("probability") * 10), F.lit(9))
     cells = (
         flagged.groupBy(

@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from linkage_spark.config.identifier import Identifier
+from linkage_spark.config.settings import Method
 from linkage_spark.errors import ConfigError
 from linkage_spark.kernel.cleaning.column import Cleaner
 from linkage_spark.kernel.comparators.variants import WithNicknames
 from linkage_spark.kernel.fields import Field
 from linkage_spark.maths.model import FittedIdentifier, Model
+from linkage_spark.maths.terms import MAX_CELLS, Term, make_terms
 
 Nicknames = Sequence[Sequence[str]]
 """Rows of a name followed by its other forms."""
@@ -38,6 +40,18 @@ def _families(rows: Nicknames, cleaner: Cleaner) -> dict[str, list[str]]:
     members = pa.table({"name": cleaned, "family": cleaned.take(heads)}).drop_null()
     families = members.group_by("name").aggregate([("family", "distinct")]).sort_by("name")
     return {row["name"]: sorted(row["family_distinct"]) for row in families.to_pylist()}
+
+
+def scaling_terms(method: Method, fields: Sequence[Field]) -> list[Term]:
+    combined = [[method.names.index(name) for name in group] for group in method.combine]
+    terms = make_terms([field.size for field in fields], combined)
+    for term in terms:
+        if term.size > MAX_CELLS:
+            raise ConfigError(
+                f"combine: {' and '.join(method.names[j] for j in term.members)} together have "
+                f"{term.size} states, over the limit of {MAX_CELLS}. Use fewer levels."
+            )
+    return terms
 
 
 def describe_fields(

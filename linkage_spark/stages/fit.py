@@ -1,111 +1,128 @@
 """From pair counts to a model, on the driver."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from linkage_spark.config.settings import Method, format_key
-from linkage_spark.errors import FitError
 from linkage_spark.kernel.fields import Field
-from linkage_spark.kernel.fitting import Stratum
-from linkage_spark.kernel.records import PRIMARY, SECONDARY, SIDES
-from linkage_spark.maths.calibration import calibrate
+from linkage_spark.kernel.records import SIDES
+from linkage_spark.kernel.tally import Stratum
+from linkage_spark.maths import fellegi_sunter
+from linkage_spark.maths.assignment import match_probabilities
+from linkage_spark.maths.bootstrap import weight_intervals
+from linkage_spark.maths.calibration import Calibration, PairSample, calibrate
 from linkage_spark.maths.counts import StateCounts
 from linkage_spark.maths.model import Counts, Diagnostic, Model, PatternCount, Scaling
 from linkage_spark.maths.patterns import MISSING, Floats
-from linkage_spark.maths.scaling import fit_scaling, scaling_scores
+from linkage_spark.maths.scaling import ScalingFit, fit_scaling
+from linkage_spark.maths.terms import scaling_scores
 from linkage_spark.stages.census import Census
-from linkage_spark.stages.count import PairCounts, count_pairs
-from linkage_spark.stages.fields import describe_fields
+from linkage_spark.stages.fields import describe_fields, scaling_terms
+from linkage_spark.stages.pair_counts import PairCounts
 from linkage_spark.stages.prepare import Records
 
+_PAIRS_FOR_M = 200_000
 
-def fit_model(records: Records, census: Census, fields: Sequence[Field], method: Method) -> Model:
-    _check_pairs_exist(records, census)
-    counted = count_pairs(records, census, fields, method.fit)
+
+def fit_model(
+    records: Records,
+    census: Census,
+    fields: Sequence[Field],
+    method: Method,
+    counted: PairCounts,
+    drawn: PairCounts | None = None,
+) -> Model:
+    """Counts with `drawn` values, if given, are used for the scaling weights alone."""
+    scaled, names, terms = drawn or counted, method.names, scaling_terms(method, fields)
+    term_names = ["+".join(names[j] for j in term.members) for term in terms]
+    combined = iter(range(len(fields), len(fields) + len(terms)))
+    positions = [next(combined) if term.members[1:] else term.members[0] for term in terms]
+    importance = [float(np.mean([method.identifiers[j].weight for j in t.members])) for t in terms]
+
+    def solve(counts: StateCounts) -> ScalingFit:
+        return fit_scaling(counts.select(positions), importance, [term.shape for term in terms])
+
+    counts = scaled.table(method.fit.counts)
+    scaling = solve(counts)
+    replicates = scaled.replicates(method.fit.counts)
+    intervals = (
+        weight_intervals(replicates, lambda each: solve(each).weights) if replicates else None
+    )
+    margins = counted.table("blocked_and_sample").margins()[: len(fields)]
     primary, secondary = map(records.size, SIDES)
-    multipliers = stratum_multipliers(counted, primary, secondary, method.fit.counts)
-    counts = _combine(counted, multipliers)
-    scaling = fit_scaling(counts, [identifier.weight for identifier in method.identifiers])
-    all_pairs = stratum_multipliers(counted, primary, secondary, "blocked_and_sample")
     calibration = calibrate(
         counted.candidates,
         counted.decoys,
-        scaling_scores(scaling.weights, counted.candidates.states),
-        _combine(counted, all_pairs).margins(),
-        method.names,
+        scaling_scores(terms, scaling.weights, counted.candidates.states),
+        margins,
+        names,
         primary,
         secondary,
         method.decision.assign == "one_to_one",
     )
-    compared = {stratum: round(table.pairs) for stratum, table in counted.tables.items()}
-    diagnostics = [
-        Diagnostic(identifier=method.names[j], message=m) for j, m in scaling.diagnostics
-    ]
+    classic = _fellegi_sunter(counted.candidates, calibration, margins, method.fit.m)
+    compared = {stratum: round(table.pairs) for stratum, table in scaled.tables.items()}
+    notes = [Diagnostic(identifier=term_names[j], message=text) for j, text in scaling.diagnostics]
+    if calibration.failure:
+        notes.append(
+            Diagnostic(identifier=None, message=f"No probabilities. {calibration.failure}")
+        )
+    elif not calibration.converged:
+        text = f"The probabilities had not settled after {calibration.rounds} rounds."
+        notes.append(Diagnostic(identifier=None, message=text))
     return Model(
         identifiers=describe_fields(method.identifiers, fields),
-        blocking=[[format_key(part, method.names) for part in parts] for parts in census.passes],
-        scaling=Scaling(weights=_by_name(method.names, scaling.weights)),
+        blocking=[[format_key(part, names) for part in parts] for parts in census.passes],
+        scaling=Scaling(
+            weights=_by_name(term_names, scaling.weights),
+            members={name: list(t.members) for name, t in zip(term_names, terms, strict=True)},
+            states={
+                name: [
+                    ", ".join(labels)
+                    for labels in product(*(fields[j].comparator.states() for j in term.members))
+                ]
+                for name, term in zip(term_names, terms, strict=True)
+            },
+            intervals=_by_name(term_names, intervals) if intervals else None,
+        ),
+        fellegi_sunter=_by_name(names, classic) if classic else None,
         counts=Counts(
             method=method.fit.counts,
             primary_records=primary,
             secondary_records=secondary,
-            fitted_records=counted.fitted_records,
+            fitted_records=scaled.fitted_records,
             blocked_pairs=compared[Stratum.BLOCKED],
             sampled_pairs=compared[Stratum.RANDOM_BLOCKED] + compared[Stratum.RANDOM_UNBLOCKED],
             pairs=counts.pairs,
-            states=_by_name(method.names, counts.margins()),
-            table=counts.table.tolist(),
-            patterns=_list_patterns(counted, multipliers),
+            states=_by_name(term_names, counts.select(positions).margins()),
+            table=counts.select(positions).table.tolist(),
+            patterns=_list_patterns(scaled.pattern_counts(method.fit.counts)),
         ),
         calibration=calibration,
-        diagnostics=[*records.diagnostics(), *diagnostics],
+        diagnostics=[*records.diagnostics(), *notes],
     )
 
 
-def stratum_multipliers(
-    counted: PairCounts, primary: int, secondary: int, method: str
-) -> dict[Stratum, float]:
-    """How many pairs each compared pair stands for."""
-    pairs = {stratum: table.pairs for stratum, table in counted.tables.items()}
-    if method == "sample":
-        sampled = [Stratum.RANDOM_BLOCKED, Stratum.RANDOM_UNBLOCKED]
-        return dict.fromkeys(
-            sampled, primary * secondary / max(sum(map(pairs.__getitem__, sampled)), 1)
-        )
-    blocked = {Stratum.BLOCKED: primary / counted.fitted_records}
-    if method == "blocked":
-        return blocked
-    unblocked = primary * secondary - blocked[Stratum.BLOCKED] * pairs[Stratum.BLOCKED]
-    return blocked | {Stratum.RANDOM_UNBLOCKED: unblocked / max(pairs[Stratum.RANDOM_UNBLOCKED], 1)}
-
-
-def _check_pairs_exist(records: Records, census: Census) -> None:
-    for side in (PRIMARY, SECONDARY):
-        if not records.size(side):
-            raise FitError(
-                f"{records.inputs[side].origin} has no records, so nothing can be fitted."
-            )
-    if not census.pairs:
-        raise FitError(
-            "No primary record shares a blocking key with a secondary record, so there are no "
-            'pairs to fit. Check that both files code the keys alike, or loosen "blocking".'
-        )
-
-
-def _combine(counted: PairCounts, multipliers: dict[Stratum, float]) -> StateCounts:
-    tables = [counted.tables[stratum].table * times for stratum, times in multipliers.items()]
-    return StateCounts(np.sum(tables, axis=0), counted.tables[Stratum.BLOCKED].sizes)
-
-
-def _list_patterns(
-    counted: PairCounts, multipliers: dict[Stratum, float]
-) -> list[PatternCount] | None:
-    if counted.patterns is None:
+def _fellegi_sunter(
+    sample: PairSample, calibration: Calibration, margins: list[Floats], m: float | None
+) -> list[Floats] | None:
+    if m:
+        matches = fellegi_sunter.assumed_matches(m, margins)
+    elif calibration.failure:
         return None
-    counts = np.sum([counted.patterns[each] * times for each, times in multipliers.items()], axis=0)
-    shape = [size + 1 for size in counted.tables[Stratum.BLOCKED].sizes]
-    counts = counts.reshape(shape)
+    else:
+        states, shares = sample.states[:, :_PAIRS_FOR_M], sample.frequencies[:, :_PAIRS_FOR_M]
+        odds = np.exp(calibration.log_odds(states, shares))
+        probabilities = match_probabilities(sample.owner[:_PAIRS_FOR_M], odds)
+        matches = fellegi_sunter.estimated_matches(states, probabilities, [*map(len, margins)])
+    return fellegi_sunter.fellegi_sunter_weights(matches, margins)
+
+
+def _list_patterns(counts: Floats | None) -> list[PatternCount] | None:
+    if counts is None:
+        return None
     return [
         PatternCount(states=[None if state == MISSING else state for state in states], count=count)
         for states, count in zip(
@@ -114,5 +131,5 @@ def _list_patterns(
     ]
 
 
-def _by_name(names: list[str], arrays: list[Floats]) -> dict[str, list[float]]:
+def _by_name(names: list[str], arrays: list[Floats]) -> dict[str, list]:
     return {name: array.tolist() for name, array in zip(names, arrays, strict=True)}

@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from linkage_spark.errors import InputError
 from linkage_spark.kernel.fields import value_column
 from linkage_spark.kernel.frequencies import frequency_columns
-from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, coalesce, to_batches
+from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, tables_of, to_batches
 from linkage_spark.kernel.records import SIDES, add_hashes
 from linkage_spark.kernel.scoring import LISTED, Scorer
 from linkage_spark.stages.census import Census
@@ -21,8 +21,8 @@ from linkage_spark.stages.prepare import Input, Records
 ID_COLUMNS = [f"{side}_id" for side in SIDES]
 
 
-def typed_pairs(pairs: Input, records: Records) -> DataFrame:
-    """Distinct pairs, with ids of the same types as in their files. Unknown ids are refused."""
+def match_ids(pairs: Input, records: Records) -> DataFrame:
+    """Pairs with ids of the same types as in their files, and null for an unknown id."""
     pairs.find(ID_COLUMNS)
     typed = pairs.frame.select(
         *(pairs.column(name).cast("string").alias(name) for name in ID_COLUMNS)
@@ -32,6 +32,12 @@ def typed_pairs(pairs: Input, records: Records) -> DataFrame:
         own = source.column(source.id)
         ids = source.frame.select(own.cast("string").alias(name), own.alias("typed"))
         typed = typed.join(ids, name, "left").drop(name).withColumnRenamed("typed", name)
+    return typed.select(*ID_COLUMNS)
+
+
+def typed_pairs(pairs: Input, records: Records) -> DataFrame:
+    """Distinct pairs with typed ids. Unknown ids are refused."""
+    typed = match_ids(pairs, records)
     [unknown] = typed.agg(*(F.count(F.when(F.isnull(name), 1)) for name in ID_COLUMNS)).collect()
     for side, name, count in zip(SIDES, ID_COLUMNS, unknown, strict=True):
         if count:
@@ -39,7 +45,7 @@ def typed_pairs(pairs: Input, records: Records) -> DataFrame:
                 f'{pairs.origin}: "{name}" is empty, or not an id of '
                 f"{records.inputs[side].origin}, in {count:,} row(s). Mend or remove those rows."
             )
-    return typed.select(*ID_COLUMNS).distinct()
+    return typed.distinct()
 
 
 def map_pairs(
@@ -47,11 +53,11 @@ def map_pairs(
 ) -> DataFrame:
     """Apply `work` to tables of cleaned primary and secondary records that pair up row by row."""
     for side in SIDES:
-        pairs = pairs.join(_cleaned_rows(records, side), f"{side}_id", "inner")
+        pairs = pairs.join(cleaned_rows(records, side), f"{side}_id", "inner")
     names = {side: [f"{side}_{name}" for name in _record_columns(records, side)] for side in SIDES}
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
-        for table in coalesce(pa.Table.from_batches([batch]) for batch in batches if len(batch)):
+        for table in tables_of(batches):
             yield from work(*(add_hashes(side, table.select(names[side])) for side in SIDES))
 
     return pairs.mapInArrow(lambda batches: to_batches(run(batches)), SPARK_SCHEMA)
@@ -73,7 +79,7 @@ def _record_columns(records: Records, side: str) -> list[str]:
     return ["id", *map(value_column, range(len(records.findings[side])))]
 
 
-def _cleaned_rows(records: Records, side: str) -> DataFrame:
+def cleaned_rows(records: Records, side: str) -> DataFrame:
     source, names = records.inputs[side], _record_columns(records, side)
     types = [source.type_of(source.id)] + [
         T.ArrayType(T.StringType()) if column.cleaner.as_list else T.StringType()

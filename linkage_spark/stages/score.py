@@ -17,17 +17,17 @@ from linkage_spark.stages.routes import plan_routes
 
 
 def make_scorer(model: Model, fields: Sequence[Field], decision: Decision) -> Scorer:
-    weights = [np.array(table) for table in model.scaling.weights.values()]
+    scaling = model.score_function()
     calibration = model.calibration if model.has_probabilities else None
     if decision.by == "score":
         least = decision.threshold if decision.review is None else decision.review
-        return Scorer(fields, weights, calibration, least)
+        return Scorer(fields, scaling, calibration, least)
     if not calibration:
         raise FitError(
             f"The fit gives no probabilities: {model.calibration.failure} Add or mend identifiers, "
             'or decide by the scaling score with "decision: {by: score, threshold: ...}".'
         )
-    return Scorer(fields, weights, calibration, np.inf)
+    return Scorer(fields, scaling, calibration, np.inf)
 
 
 def score_blocks(records: Records, census: Census, scorer: Scorer) -> DataFrame:

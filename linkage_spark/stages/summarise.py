@@ -5,12 +5,13 @@ from pyspark.sql import functions as F
 
 from linkage_spark.kernel.verdicts import Status
 from linkage_spark.maths.summary import Summary
+from linkage_spark.stages.assemble import link_status
 
 
 def summarise(
     unlinked: DataFrame, candidates: DataFrame, records: int, threshold: float, calibrated: bool
 ) -> Summary:
-    status = F.when(F.col("linked"), Status.linked.name).otherwise("passed over").alias("status")
+    status = F.when(F.col("linked"), link_status()).otherwise("passed over").alias("status")
     rows = candidates.select(status, "probability").unionByName(
         unlinked.select("status"), allowMissingColumns=True
     )
@@ -24,7 +25,7 @@ def summarise(
     correct = masses.get(Status.linked.name, 0.0)
     return Summary(
         statuses=statuses,
-        candidates=statuses[Status.linked.name] + counts.get("passed over", 0),
+        candidates=sum(counts.get(name, 0) for name in ("linked", "override", "passed over")),
         threshold=threshold,
         expected_false_links=statuses[Status.linked.name] - correct if calibrated else None,
         expected_missed_links=masses.get("passed over", 0.0) if calibrated else None,

@@ -1,6 +1,7 @@
 """Pairs, states and counts against a brute-force join."""
 
 from collections import Counter
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,12 +12,14 @@ from rapidfuzz.distance import JaroWinkler, Levenshtein
 
 from linkage_spark.kernel.comparators import find_comparator
 from linkage_spark.kernel.fields import Field
-from linkage_spark.kernel.fitting import DECOY, Fitter, Stratum, patterns_kind
+from linkage_spark.kernel.fitting import DECOY, Fitter
 from linkage_spark.kernel.keys import KeyPart
 from linkage_spark.kernel.parcels import gather
 from linkage_spark.kernel.records import PRIMARY, SIDES
 from linkage_spark.kernel.scoring import PAIRS, Scorer
+from linkage_spark.kernel.tally import PATTERNS, Stratum, TallyPlan
 from linkage_spark.kernel.tiles import TILE_PAIRS, TILE_SIDE, Tiling
+from linkage_spark.maths.terms import make_terms, scaling_scores
 from tests.kernel.local import buckets_of, in_parcels, make_records, make_router, shuffled
 
 WORD = st.sampled_from(["martha", "marhta", "mart", "李", "王", "é"]) | st.text(min_size=1)
@@ -70,7 +73,7 @@ def set_up(files, passes, layout):
 @given(FILES, PASSES, LAYOUT, st.sampled_from([0, 15, 50]))
 def test_each_pair_that_reaches_the_score_comes_out_once(files, passes, layout, least):
     parcels, router = set_up(files, passes, layout)
-    scorer = Scorer(FIELDS, WEIGHTS, None, least)
+    scorer = Scorer(FIELDS, partial(scaling_scores, make_terms([4, 4, 2]), WEIGHTS), None, least)
     buckets = buckets_of(router.route_all(parcels))
     out = gather(
         parcel for bucket in buckets for parcel in scorer.score_blocks(bucket, len(passes))
@@ -90,8 +93,8 @@ def test_each_pair_that_reaches_the_score_comes_out_once(files, passes, layout, 
 @given(FILES, PASSES, LAYOUT)
 def test_the_fit_counts_every_pair_in_its_stratum(files, passes, layout):
     parcels, router = set_up(files, passes, layout)
-    fitter = Fitter(FIELDS, router, 1, 1, {PRIMARY: 1, DECOY: 1})
-    counted = {patterns_kind(stratum): Counter() for stratum in Stratum}
+    fitter = Fitter(FIELDS, TallyPlan([4, 4, 2]), router, 1, 1, {PRIMARY: 1, DECOY: 1})
+    counted = {stratum.kind(PATTERNS): Counter() for stratum in Stratum}
     for batch in fitter.count(shuffled(fitter.route(parcels))):
         for row in batch.to_pylist():
             if row["kind"] in counted:

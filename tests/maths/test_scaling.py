@@ -5,9 +5,12 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from linkage_spark.errors import FitError
-from linkage_spark.maths.counts import StateCounts, cross_tabulate
+from linkage_spark.maths.bootstrap import GROUPS, replicate_counts
+from linkage_spark.maths.counts import StateCounts, cross_tabulate, cross_tabulate_many
+from linkage_spark.maths.fellegi_sunter import assumed_matches, fellegi_sunter_weights
 from linkage_spark.maths.patterns import distinct_patterns
-from linkage_spark.maths.scaling import fit_scaling, scaling_scores
+from linkage_spark.maths.scaling import fit_scaling
+from linkage_spark.maths.terms import make_terms, scaling_scores
 from tests.known_answers import PAPER_PATTERNS, PAPER_WEIGHTS
 
 
@@ -38,9 +41,19 @@ def test_the_papers_weights(importance, expected):
     assert fit.diagnostics == []
 
 
-@given(st.integers(0, 1000), st.lists(st.integers(2, 4), min_size=2, max_size=4))
-def test_equals_direct_minimisation_over_the_pairs(seed, sizes):
-    states = random_states(seed, sizes)
+SHAPES = st.lists(st.sampled_from([(2,), (3,), (4,), (2, 2), (2, 3)]), min_size=2, max_size=4)
+
+
+@given(st.integers(0, 1000), SHAPES)
+def test_equals_direct_minimisation_over_the_pairs(seed, shapes):
+    members = iter(random_states(seed, [size for shape in shapes for size in shape], 3000))
+    states = [np.ravel_multi_index([next(members) for _ in shape], shape) for shape in shapes]
+    sizes = [np.prod(shape) for shape in shapes]
+
+    def rises(x):
+        grids = map(np.reshape, split(x), shapes)
+        return np.concatenate([np.diff(g, axis=a).ravel() for g in grids for a in range(g.ndim)])
+
     w = np.random.default_rng(seed).uniform(0.5, 2, len(sizes))
     w /= w.sum()
 
@@ -54,14 +67,14 @@ def test_equals_direct_minimisation_over_the_pairs(seed, sizes):
     constraints = [
         {"type": "eq", "fun": lambda x: w @ [table[0] for table in split(x)]},
         {"type": "eq", "fun": lambda x: w @ [table[-1] for table in split(x)] - 1},
-        {"type": "ineq", "fun": lambda x: np.concatenate([np.diff(t) for t in split(x)])},
+        {"type": "ineq", "fun": rises},
     ]
     start = np.concatenate([np.linspace(0, 1, size) for size in sizes])
     best = minimize(discrepancy, start, constraints=constraints, tol=1e-14).x
     expected = [
         100 * share * (table - table[0]) for share, table in zip(w, split(best), strict=True)
     ]
-    fitted = fit_scaling(counts_of(states, sizes), w).weights
+    fitted = fit_scaling(counts_of(states, sizes), w, shapes).weights
     assert np.concatenate(fitted) == pytest.approx(np.concatenate(expected), abs=0.01)
 
 
@@ -98,7 +111,7 @@ def test_a_state_never_seen_scores_as_the_one_below():
     states[0][states[0] == 2] = 3
     fit = fit_scaling(counts_of(states, [4, 3]), [1, 1])
     assert fit.weights[0][2] == fit.weights[0][1] < fit.weights[0][3]
-    assert scaling_scores(fit.weights, np.int8([[3], [2]])).tolist() == [100]
+    assert scaling_scores(make_terms([4, 3]), fit.weights, np.int8([[3], [2]])).tolist() == [100]
     assert "never seen in state 2" in fit.diagnostics[0][1]
 
 
@@ -123,3 +136,31 @@ def test_distinct_patterns_equal_numpys(seed, fields, pairs):
     patterns, inverse = distinct_patterns(states, [4] * fields)
     assert patterns.T.tolist() == [list(row) for row in sorted(set(map(tuple, states.T.tolist())))]
     assert np.array_equal(patterns[:, inverse], states)
+
+
+def test_a_sparse_combined_state_counts_as_the_commonest_below_it():
+    other = np.array([0, 1] * 4)
+    cells, repeats = np.repeat(range(4), 2), np.array([900, 300, 200, 150, 3, 4, 20, 90])
+    fit = fit_scaling(counts_of([cells, other], [4, 2], repeats), [1, 1], [(2, 2), (2,)])
+    merged = counts_of([np.array([0, 1, 0, 2])[cells], other], [3, 2], repeats)
+    expected = fit_scaling(merged, [1, 1]).weights[0]
+    assert fit.weights[0] == pytest.approx(expected[[0, 1, 0, 2]])
+    assert "seldom or never seen in state 2" in fit.diagnostics[0][1]
+
+
+def test_the_papers_fellegi_sunter_weights():
+    pairs = paper_counts().margins()
+    weights = fellegi_sunter_weights(assumed_matches(0.95, pairs), pairs)
+    assert [table[1] for table in weights] == pytest.approx([32.05, 27.02, 26.16, 14.77], abs=0.006)
+
+
+@given(st.integers(0, 1000), st.integers(0, 200))
+def test_bootstrap_tables_weigh_each_pair_by_both_its_records(seed, pairs):
+    random, sizes = np.random.default_rng(seed), [2, 3]
+    states = random.integers(-1, 2, (2, pairs), np.int8)
+    left, right = random.integers(0, 9, (2, pairs))
+    patterns, inverse = distinct_patterns(states, sizes)
+    tables = cross_tabulate_many(patterns, replicate_counts(inverse, left, right, 5, seed), sizes)
+    draws = np.random.RandomState(seed).poisson(1, (2, GROUPS, 5))
+    for table, times in zip(tables, (draws[0, left] * draws[1, right]).T, strict=True):
+        assert np.array_equal(table, np.triu(counts_of(states, sizes, times).table))

@@ -3,7 +3,9 @@
 import pytest
 
 import linkage_spark
+from linkage_spark.cli.weights import describe_weights
 from linkage_spark.config.job import Truth
+from linkage_spark.pipeline.job import fit_only
 from tests.jobs import f1, rows
 from tests.known_answers import PAPER_PATTERNS, PAPER_WEIGHTS
 
@@ -22,23 +24,26 @@ def only_result(run):
     return result
 
 
-def fitted_weights(spark, config, run_id):
-    from linkage_spark.pipeline.job import fit_stage
-
-    fit_stage(spark, config, run_id)
-    path = f"{config.output.path}/runs/{run_id}/secondaries/{config.secondaries[0].name}/model.json"
-    return linkage_spark.load_model(path).scaling.weights
+def fitted_weights(spark, config):
+    [model] = fit_only(spark, config).values()
+    return model.scaling.weights
 
 
 def test_the_papers_weights_and_pattern_counts(spark, configure):
-    model = only_result(linkage_spark.run(spark, configure("paper"))).model
+    model = only_result(linkage_spark.run(spark, configure("paper", "fit.m=0.95"))).model
     tops = [table[-1] for table in model.scaling.weights.values()]
     assert tops == pytest.approx(PAPER_WEIGHTS, abs=0.001)
     assert [pattern.count for pattern in model.counts.patterns] == PAPER_PATTERNS
+    shown = [line.split() for line in describe_weights(model).splitlines()]
+    assert shown[1] == ["day", "equal", "52.68", "32.05"]
+    # Table II's ranks, by scaling and by Fellegi-Sunter, for day alone and for all but day.
+    assert [(row[-3], row[-1]) for row in shown[-9:-7]] == [("8", "12"), ("9", "5")]
 
 
-def test_the_papers_file_with_missing_values(spark, configure):
-    weights = fitted_weights(spark, configure("paper", "path=../shared/data/paper/ldf.csv"), "a")
+@pytest.mark.parametrize("missing", ["spread", "draw"])
+def test_the_papers_file_with_missing_values(spark, configure, missing):
+    settings = ["path=../shared/data/paper/ldf.csv", f"fit.missing={missing}"]
+    weights = fitted_weights(spark, configure("paper", *settings))
     tops = [table[-1] for table in weights.values()]
     assert tops == pytest.approx([52.68, 21.76, 18.90, 6.66], abs=0.05)
 
@@ -54,8 +59,8 @@ def test_febrl_4_at_its_best_score_threshold(spark, configure):
 
 
 def test_blocked_pairs_and_a_sample_stand_for_all_pairs(spark, configure):
-    blocked = fitted_weights(spark, configure("historical"), "blocked")
-    everything = fitted_weights(spark, configure("historical", "blocking=none"), "all")
+    blocked = fitted_weights(spark, configure("historical"))
+    everything = fitted_weights(spark, configure("historical", "blocking=none"))
     for name, table in everything.items():
         assert blocked[name] == pytest.approx(table, abs=0.3)
 
