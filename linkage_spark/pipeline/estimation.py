@@ -80,7 +80,6 @@ def estimate_run(sources: Sources, run: Run) -> dict[str, DataFrame]:
     tables, rows = {}, []
     sample = read_sample(primary, settings, design) if design else None
     if sample and settings.y:
-        log.info("Estimating")
         assistance = [(register(each, each.assisting), each) for each in settings.assisted_by()]
         estimated = estimate_outcomes(sample, settings, assistance)
         rows += estimated.rows

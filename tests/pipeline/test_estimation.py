@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 import linkage_spark
 from linkage_spark.errors import FitError, InputError
 from linkage_spark.pipeline.estimation import describe_estimates, estimate, impute
+from linkage_spark.synthetic import make_registries
 from tests.stages.survey.against_r import population
 
 FIGURES = ["total", "total_se", "mean", "mean_se"]
@@ -71,8 +72,10 @@ def test_estimates_and_weights_agree_with_r(frames, case, settings):
 
 def test_a_job_on_a_marked_frame_with_two_secondaries_agrees_with_r(spark, tmp_path):
     def written(name):
-        TABLES[name].to_csv(tmp_path / f"{name}.csv", index=False)
-        return {"path": str(tmp_path / f"{name}.csv")}
+        # Text ids in one table of links meet whole numbers in the others.
+        kind = "csv" if name == "taxes_links" else "parquet"
+        getattr(TABLES[name], f"to_{kind}")(tmp_path / f"{name}.{kind}", index=False)
+        return {"path": str(tmp_path / f"{name}.{kind}")}
 
     def use(name):
         links = written(f"{name}_links") | {"scope": "population"}
@@ -94,11 +97,35 @@ def test_a_job_on_a_marked_frame_with_two_secondaries_agrees_with_r(spark, tmp_p
 
     sample = TABLES["clustered"]
     weights = sample.fpc / sample.groupby("stratum").cluster.transform("nunique")
-    imputations = as_pandas(run.imputations).astype({"primary_id": int})
+    imputations = as_pandas(run.imputations)
     assert len(imputations) == 3 * len(sample)
     rooms = imputations.groupby("primary_id").rooms.mean()[sample.id].to_numpy()
     [pooled] = estimates[(estimates.variable == "rooms") & estimates.domain.isna()].total
     assert pooled == pytest.approx(weights @ rooms)
+
+
+def test_a_job_estimates_from_its_own_candidates(spark, tmp_path):
+    people, register = (each.to_pandas() for each in make_registries(1500, 1500, overlap=1))
+    people.assign(drawn=people.id <= 200).to_parquet(tmp_path / "people.parquet")
+    register.to_parquet(tmp_path / "register.parquet")
+    primary, secondary = (
+        {"name": name, "id": "id", "path": str(tmp_path / f"{name}.parquet")}
+        for name in ("people", "register")
+    )
+    names = ["first_name", "surname", "dob", "postcode"]
+    method = {"identifiers": [{"name": name} for name in names], "blocking": names}
+    config = {
+        "primary": primary,
+        "secondaries": [secondary | method],
+        "estimate": {"y": "spending", "x": "income", "design": {"sampled": "drawn"}},
+        "output": {"path": str(tmp_path / "out"), "format": "csv"},
+    }
+    run = linkage_spark.run(spark, linkage_spark.Config.parse(config, "config"))
+    found = as_pandas(run.estimates).set_index("estimator")
+    assert found.total["ht"] == pytest.approx(1500 * people.spending[:200].mean())
+    assert (abs(found.total - people.spending.sum()) < 3 * found.total_se).all()
+    assert found.total_se["sri"] < 0.6 * found.total_se["ht"]
+    assert found.index[found.recommended].tolist() == ["pi"]
 
 
 def test_the_published_answers(spark, shared, tmp_path):

@@ -8,13 +8,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from linkage_spark.config.columns import quote
 from linkage_spark.errors import InputError
 from linkage_spark.kernel.cleaning.numbers import read_numbers
 from linkage_spark.stages.prepare import Input
 
 UNREADABLE = float("inf")
 """Stands for text that is no number, which is a fault even where a missing value is not."""
-_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 def numbered(prefix: str, names: Sequence[str]) -> dict[str, str]:
@@ -80,7 +80,9 @@ def _number(source: Input, name: str) -> Column:
         )
     # A comma could be either mark, so only a stated "decimal" makes it readable.
     text = F.trim(column)
-    return F.when(text.rlike(_PLAIN_NUMBER), text.cast("double")).when(text != "", UNREADABLE)
+    parsed = F.expr(f"try_cast({quote(source.find([name])[name])} AS double)")
+    ends_well = F.substring(text, -1, 1).between(".", "9")  # Java also reads "1d" and "NaN"
+    return F.coalesce(F.when(ends_well, parsed), F.when(text != "", UNREADABLE))
 
 
 def comparable(*ids: tuple[Input, str]) -> list[Column]:

@@ -19,7 +19,7 @@ from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.sample import Sample
 from linkage_spark.stages.survey.transport import fetch, small
 
-MAX_SAMPLE_LINKS = 20_000_000
+MAX_SAMPLE_LINKS = 10_000_000
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from linkage_spark.errors import LimitError
 from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, pack, to_batches
@@ -26,7 +26,8 @@ def fetch(frame: DataFrame, limit: int, beyond: str) -> pa.Table:
 
 def to_arrow(frame: DataFrame) -> pa.Table:
     """The caller must know that the frame's size is bounded."""
-    return (frame.toArrow() if hasattr(frame, "toArrow") else by_parcels(frame)).combine_chunks()
+    table = frame.toArrow() if hasattr(type(frame), "toArrow") else by_parcels(frame)
+    return table.combine_chunks()
 
 
 def by_parcels(frame: DataFrame) -> pa.Table:
@@ -35,8 +36,11 @@ def by_parcels(frame: DataFrame) -> pa.Table:
     def wrap(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return to_batches(Parcel("rows", pa.Table.from_batches([batch])) for batch in batches)
 
-    found = collect(frame.mapInArrow(wrap, SPARK_SCHEMA))
-    return found["rows"] if found else to_arrow_schema(frame.schema).empty_table()
+    # One blank row brings the columns' types even from an empty frame.
+    blank = frame.sparkSession.range(1).select(F.lit(True).alias("is_blank"))
+    padded = frame.withColumn("is_blank", F.lit(False)).unionByName(blank, allowMissingColumns=True)
+    table = collect(padded.mapInArrow(wrap, SPARK_SCHEMA))["rows"]
+    return table.filter(pc.invert(table["is_blank"])).select(frame.columns)
 
 
 def send(spark: SparkSession, table: pa.Table, schema: T.StructType) -> DataFrame:

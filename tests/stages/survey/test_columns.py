@@ -8,17 +8,24 @@ from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import select
 from linkage_spark.stages.survey.transport import by_parcels, fetch
 
-TEXTS = [" 1.5E3 ", "-.5", "1.234,5", "1d", "", None]
+TEXTS = [" 1.5E3 ", "-.5", "1.234,5", "1d", "n/a.", "", None]
 
 
 @pytest.mark.parametrize(
     ("decimal", "expected"),
-    [(None, [1500, -0.5, inf, inf, None, None]), (",", [1500, -0.5, 1234.5, inf, None, None])],
+    [
+        (None, [1500, -0.5, inf, inf, inf, None, None]),
+        (",", [1500, -0.5, 1234.5, inf, inf, None, None]),
+    ],
 )
 def test_text_is_read_strictly(spark, decimal, expected):
     frame = spark.createDataFrame([(text,) for text in TEXTS], "v string").toDF("net.`pay`")
     source = Input(frame.coalesce(1), "file", "id", Spelling(decimal=decimal))
     assert by_parcels(select(source, {"x": "Net.`Pay`"}, {}))["x"].to_pylist() == expected
+
+
+def test_an_empty_frame_keeps_its_columns(spark):
+    assert by_parcels(spark.range(0)).to_pydict() == {"id": []}
 
 
 def test_the_driver_takes_no_more_than_its_limit(spark):

@@ -79,3 +79,6 @@ def test_imputation_undoes_the_attenuation_of_best_links():
 def test_too_few_certain_links_are_refused():
     with pytest.raises(FitError, match="needs 15 certain links with values, and has 4"):
         drawer(certain_links=4)
+    nothing, settings = units([[(0.5, 1.0)]], y=[1.0]).slice(0, 0), Imputation(numeric=["v"])
+    with pytest.raises(FitError, match="and has 0"):
+        Drawer(settings, {"y": "y"}, {"v": "v"}, nothing, pa.table({"v": [1.0]}))
