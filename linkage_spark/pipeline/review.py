@@ -1,0 +1,121 @@
+"""Clerical review: a sample goes out in a sheet, and its decisions come back."""
+
+from pyspark.sql import DataFrame, Row, SparkSession
+
+from linkage_spark.config.job import Config, Secondary
+from linkage_spark.errors import ConfigError, InputError
+from linkage_spark.maths.model import Model
+from linkage_spark.maths.review import ReviewEstimates, allocate, estimate_review
+from linkage_spark.pipeline.results import Run, open_run
+from linkage_spark.stages.review import draw, side_by_side, stratify
+from linkage_spark.storage import paths, sheets
+from linkage_spark.storage.faults import input_faults
+
+SMALLEST_SAMPLE, LARGEST_SAMPLE = 30, 20_000
+
+Pairs = list[tuple[str, str]]
+
+
+def open_secondary(
+    spark: SparkSession, config: Config, run_id: str | None, name: str | None
+) -> tuple[Run, str]:
+    """A finished run, and the name of the one secondary in it that is meant."""
+    names = [each.name for each in config.select(name)]
+    if len(names) > 1:
+        raise ConfigError(f"Say which secondary, with --secondary: {', '.join(names)}.")
+    run = open_run(spark, config.output.path, run_id)
+    if not names or names[0] not in run.secondaries:
+        raise InputError(
+            f'Run "{run.run_id}" made no links to that secondary. Give it identifiers, and run the '
+            "job first."
+        )
+    return run, names[0]
+
+
+@input_faults()
+def export_review(
+    spark: SparkSession,
+    config: Config,
+    path: str | None = None,
+    *,
+    size: int = 400,
+    seed: int = 0,
+    run_id: str | None = None,
+    name: str | None = None,
+) -> str:
+    """Write a sample of a run's candidates to a new workbook, and return its path."""
+    if not SMALLEST_SAMPLE <= size <= LARGEST_SAMPLE:
+        raise ConfigError(f"Give a sample size from {SMALLEST_SAMPLE} to {LARGEST_SAMPLE:,}.")
+    run, name = open_secondary(spark, config, run_id, name)
+    sources, secondary = run.reopen(name)
+    usual = paths.join(run.path, "review", f"{name}-{run.run_id}.xlsx")
+    path = sources.resolve(str(path)) if path else usual
+    sheets.check_unused(path)
+    result = run.secondaries[name]
+    model = result.model
+    by = "probability" if model.has_probabilities else "score"
+    stratified, strata = stratify(result.candidates, by)
+    if not strata:
+        raise InputError(f'Run "{run.run_id}" has no candidates in "{name}", so none to review.')
+    sizes = dict(zip(strata, allocate([each.pairs for each in strata], size), strict=True))
+    rows = side_by_side(
+        draw(stratified, sizes, seed), sources.both(secondary), secondary.identifiers
+    )
+    sheets.write_sheet(
+        path,
+        {"run": run.run_id, "secondary": name, "seed": str(seed)},
+        _headers(sources.config, secondary),
+        strata,
+        [_sampled_pair(row, model) for row in rows],
+    )
+    return path
+
+
+def read_review(path: str) -> ReviewEstimates:
+    """Precision and recall from a filled-in sheet. It needs neither Spark nor the run."""
+    reviewed = sheets.read_sheet(str(path))
+    if not any(each.reviewed for each in reviewed.strata):
+        raise InputError(
+            f'{path} has no decisions yet. Fill in its "decision" column, and save it.'
+        )
+    return estimate_review(reviewed.strata)
+
+
+def read_override_pairs(path: str, secondary: str | None = None) -> tuple[Pairs, Pairs]:
+    """The pairs that a sheet calls matches, and those that it calls non-matches."""
+    reviewed = sheets.read_sheet(path)
+    if secondary not in (None, reviewed.secondary):
+        raise InputError(
+            f'{path} is a review of "{reviewed.secondary}", not of "{secondary}". Give another '
+            'sheet, or if the secondary was renamed, change its name in the worksheet "about".'
+        )
+    matches, non_matches = (
+        sorted(pair for pair, decision in reviewed.decisions.items() if decision == verdict)
+        for verdict in (sheets.MATCH, sheets.NOT)
+    )
+    return matches, non_matches
+
+
+def read_overrides(spark: SparkSession, path: str) -> tuple[DataFrame, DataFrame]:
+    """The same, as tables of `primary_id` and `secondary_id`."""
+    matches, non_matches = (
+        spark.createDataFrame(pairs, "primary_id string, secondary_id string")
+        for pairs in read_override_pairs(paths.Resolver.of(spark)(str(path)))
+    )
+    return matches, non_matches
+
+
+def _headers(config: Config, secondary: Secondary) -> list[str]:
+    files = config.primary.name, secondary.name
+    return [f"{identifier} ({file})" for identifier in secondary.names for file in files]
+
+
+def _sampled_pair(row: Row, model: Model) -> sheets.SampledPair:
+    differ = [
+        state is not None and state < len(identifier.states) - 1
+        for state, identifier in zip(row.states, model.identifiers, strict=True)
+    ]
+    values = list(zip(row.primary, row.secondary, differ, strict=True))
+    return sheets.SampledPair(
+        row.primary_id, row.secondary_id, row.stratum, row.score, row.probability, values
+    )
