@@ -1,4 +1,4 @@
-"""The `assemble` stage: checks the limits, writes `linked`, and publishes the run."""
+"""The `assemble` stage: checks the limits, and writes `linked` and the stable tables."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ from linkage_spark.pipeline.secondary import published_model
 from linkage_spark.pipeline.sources import Sources
 from linkage_spark.pipeline.tables import write_output
 from linkage_spark.stages import assemble
-from linkage_spark.storage import outputs, paths, runs
+from linkage_spark.storage import outputs, paths
 from linkage_spark.storage.manifest import LinkedSecondary, Manifest
 from linkage_spark.storage.runs import RunFolder
 
@@ -55,19 +55,6 @@ def assemble_run(sources: Sources, folder: RunFolder, done: Mapping[str, LinkDon
         secondaries=results,
         linked=write_output(sources, folder, "linked", linked),
     )
-
-
-def publish(sources: Sources, folder: RunFolder, manifest: Manifest) -> Manifest:
-    sources.check_unchanged()
-    manifest = manifest.model_copy(
-        update={"finished": runs.now().isoformat(timespec="microseconds")}
-    )
-    folder.publish(manifest)
-    config = sources.config
-    if config.output.keep_runs:
-        models = [sources.resolve(each.model) for each in config.to_link if each.model]
-        runs.remove_old_runs(folder.root, config.output.keep_runs, [folder.path(), *models])
-    return manifest
 
 
 def _check_limits(root: str, secondary: Secondary, result: LinkedSecondary) -> None:
