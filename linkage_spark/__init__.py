@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from linkage_spark.pipeline.estimation import estimate as estimate
     from linkage_spark.pipeline.estimation import impute as impute
     from linkage_spark.pipeline.evaluation import evaluate as evaluate
+    from linkage_spark.pipeline.explanation import explain as explain
     from linkage_spark.pipeline.frames import link as link
     from linkage_spark.pipeline.frames import load_model as load_model
     from linkage_spark.pipeline.frames import save_model as save_model
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from linkage_spark.pipeline.job import run as run
     from linkage_spark.pipeline.loading import load_config as load_config
     from linkage_spark.pipeline.results import open_run as open_run
+    from linkage_spark.pipeline.review import export_review as export_review
+    from linkage_spark.pipeline.review import read_review as read_review
     from linkage_spark.pipeline.sensitivity import sensitivity as sensitivity
 
 # Loaded on first use, so that `--help` and the executors import only what they need.
@@ -42,6 +45,9 @@ _HOMES = {
     "run": "pipeline.job",
     "load_config": "pipeline.loading",
     "sensitivity": "pipeline.sensitivity",
+    "explain": "pipeline.explanation",
+    "export_review": "pipeline.review",
+    "read_review": "pipeline.review",
     "open_run": "pipeline.results",
 }
 __all__ = list(_HOMES)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from linkage_spark import __version__
 from linkage_spark.cli.estimation import add_simulate_arguments
+from linkage_spark.cli.signoff import add_signoff_commands
 
 
 def make_parser() -> ArgumentParser:
@@ -42,6 +43,7 @@ def make_parser() -> ArgumentParser:
     add("link", "stage: score the pairs and decide the links", stage, select=True)
     add("assemble", "stage: write the linked table and publish the run", stage)
     add("estimate", "stage: estimate from the links and publish the run", stage)
+    add("report", "stage: write a finished run's report again", stage)
     add_simulate_arguments(
         commands.add_parser("simulate", help="compare the estimators on simulated samples")
     )
@@ -61,4 +63,5 @@ def make_parser() -> ArgumentParser:
     truth.add_argument("--truth-column", metavar="NAME", help="a column that is equal for matches")
     truth.add_argument("--truth", metavar="PATH", help="a table of primary_id and secondary_id")
     evaluate.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    add_signoff_commands(add)
     return parser

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pyspark.sql import SparkSession
 
+from linkage_spark.cli import signoff
 from linkage_spark.cli.progress import show_progress
 from linkage_spark.cli.weights import describe_weights
 from linkage_spark.config.job import Config, Truth
@@ -65,6 +66,10 @@ def _estimate(spark: SparkSession, config: Config, arguments: Namespace) -> str:
     return _describe(run) if run else 'The config has no "estimate", so there is nothing to do.'
 
 
+def _report(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    return _describe(job.report_stage(spark, config, arguments.run_id))
+
+
 def _evaluate(spark: SparkSession, config: Config, arguments: Namespace) -> str:
     truth = None
     if arguments.truth or arguments.truth_column:
@@ -86,24 +91,21 @@ def _sensitivity(spark: SparkSession, config: Config, arguments: Namespace) -> s
 
 
 def _demo(spark: SparkSession, config: Config, arguments: Namespace) -> str:
-    run = job.run(spark, config)
-    [measured] = evaluate(spark, config).values()
-    return (
-        f"{_describe(run)}\nAgainst the generated truth: {measured.headline()}\n"
-        f"To link your own files, start from {arguments.config}"
-    )
+    described = _describe(job.run(spark, config))
+    return f"{described}\nTo link your own files, start from {arguments.config}"
 
 
 def _describe(run: Run) -> str:
     lines = [f"Run {run.run_id}"]
     for name, result in run.secondaries.items():
-        weights = result.model.scaling.weights
+        weights, entry = result.model.scaling.weights, run.manifest.secondaries[name]
         lines += [
             f"{name}: {result.summary}",
             "  weights: " + ", ".join(f"{key} {table[-1]:.4f}" for key, table in weights.items()),
-            f"  links: {run.locate(run.manifest.secondaries[name].links)}",
+            *([f"  against the truth: {entry.measured}"] if entry.measured else []),
+            f"  links: {run.locate(entry.links)}",
         ]
-    for name in ("linked", "estimates", "weights", "imputations"):
+    for name in ("linked", "estimates", "weights", "imputations", "report"):
         if stored := getattr(run.manifest, name):
             lines.append(f"{name}: {run.locate(stored)}")
     if (estimates := run.estimates) is not None:
@@ -119,6 +121,8 @@ _COMMANDS: dict[str, Callable[[SparkSession, Config, Namespace], str]] = {
     "link": _link,
     "assemble": _assemble,
     "estimate": _estimate,
+    "report": _report,
+    **signoff.COMMANDS,
     "weights": _weights,
     "sensitivity": _sensitivity,
     "evaluate": _evaluate,

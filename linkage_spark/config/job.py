@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, field_validator
 
 from linkage_spark.config.estimate import Estimate, check_estimate
 from linkage_spark.config.identifier import Identifier
+from linkage_spark.config.report import Report
 from linkage_spark.config.section import (
     Fault,
     Raw,
@@ -51,6 +52,7 @@ class Secondary(Method, Source):
     """Each column to copy, and its name in `linked`. A list keeps the names."""
     pairs: Table | None = None
     truth: Truth | None = None
+    overrides: Text | None = None
     model: Text | None = None
     incremental: bool = False
     limits: Limits = Limits()
@@ -92,6 +94,7 @@ class Config(Section):
     primary: Source
     secondaries: tuple[Secondary, ...] = Field(min_length=1, max_length=MAX_SECONDARIES)
     estimate: Estimate | None = None
+    report: Report = Report()
     output: Output
 
     @property

@@ -85,7 +85,15 @@ def apply_override(raw: dict, override: str) -> None:
         if slot is None:
             raise ConfigError(f'--set {key}: "{".".join(steps[: depth - 1])}" has no "{step}".')
         if depth == len(steps):
-            is_text = step in ("path", "table", "model", "scratch", "separator", "decimal")
+            is_text = step in (
+                "path",
+                "table",
+                "model",
+                "overrides",
+                "scratch",
+                "separator",
+                "decimal",
+            )
             parent[slot] = text if is_text and text != "null" else _read_yaml(text, f"--set {key}")
         else:
             parent = parent.setdefault(slot, {}) if isinstance(parent, dict) else parent[slot]

@@ -40,6 +40,8 @@ class Router:
     frequencies: Sequence[ValueFrequencies | None]
     tiling: Tiling
     buckets: int
+    thinning: int = 1
+    """One secondary record in this many takes part in the random pass."""
 
     def route_all(self, parcels: Iterable[Parcel]) -> Iterator[Parcel]:
         for side, records, _ in parcels:
@@ -52,16 +54,18 @@ class Router:
         self, kind: str, records: pa.Table, extra: dict[str, np.ndarray], random_blocks: int = 0
     ) -> Iterator[Parcel]:
         """With `random_blocks`, a last pass deals the records at random into that many blocks."""
-        ids = id_hashes(records)
+        ids, is_left = id_hashes(records), kind != SECONDARY
         keys = [pass_keys(records, parts, number) for number, parts in enumerate(self.passes)]
         if random_blocks:
-            groups = spread(mix(ids, _RANDOM_SALT), random_blocks)
-            keys.append(Keys(np.arange(len(ids)), random_block_keys(groups)))
+            groups = spread(
+                mix(ids, _RANDOM_SALT), random_blocks * (1 if is_left else self.thinning)
+            )
+            dealt = np.flatnonzero(groups < random_blocks)
+            keys.append(Keys(dealt, random_block_keys(groups[dealt])))
         names = ["id", "hash", *map(value_column, range(len(self.frequencies)))]
         carried = pa.table({name: records[name] for name in names} | extra)
         rows, hashes = map(np.concatenate, zip(*keys, strict=True))
         numbers = np.repeat(np.arange(len(keys), dtype=np.int8), [len(key.rows) for key in keys])
-        is_left = kind != SECONDARY
         for batch in batches(self.tiling.count_copies(hashes, is_left), _COPIES_AT_ONCE):
             source, blocks = self.tiling.copies(hashes[batch], ids[rows[batch]], is_left)
             source += batch.start

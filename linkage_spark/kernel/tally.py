@@ -14,6 +14,7 @@ from linkage_spark.maths.patterns import (
     Indices,
     States,
     distinct_patterns,
+    pattern_codes,
     possible_patterns,
 )
 from linkage_spark.maths.terms import Term
@@ -63,7 +64,7 @@ class Tally:
         counts, rows = np.bincount(inverse).astype(float), plan.with_combined(patterns)
         added = {CELLS: cross_tabulate(rows, counts, plan.table_sizes)}
         if plan.counts_patterns:
-            codes = np.ravel_multi_index(tuple(patterns + 1), [size + 1 for size in plan.sizes])
+            codes = pattern_codes(patterns, plan.sizes)
             added[PATTERNS] = np.bincount(codes, counts, possible_patterns(plan.sizes)).astype(
                 float
             )

@@ -28,6 +28,12 @@ class Accuracy(_Part):
     def f1(self) -> float:
         return 2 * self.correct / (self.links + self.matches) if self.links + self.matches else 1.0
 
+    def __str__(self) -> str:
+        return (
+            f"precision {self.precision:.4f}, recall {self.recall:.4f}, F1 {self.f1:.4f} "
+            f"({self.correct:,} of {self.links:,} links are right; {self.matches:,} to find)."
+        )
+
 
 class Band(_Part):
     """Candidates in a tenth of the probability scale."""
@@ -56,16 +62,9 @@ class Evaluation(_Part):
     missed: dict[str, int]
     """Matches that were not linked, by cause: `blocking`, `threshold` or `assignment`."""
 
-    def headline(self) -> str:
-        at = self.accuracy
-        return (
-            f"precision {at.precision:.4f}, recall {at.recall:.4f}, F1 {at.f1:.4f} "
-            f"({at.correct:,} of {at.links:,} links are right; {at.matches:,} matches to find)."
-        )
-
     def __str__(self) -> str:
         lines = [
-            self.headline(),
+            str(self.accuracy),
             "Missed through " + ", ".join(f"{cause}: {n:,}" for cause, n in self.missed.items()),
             f"\n{self.by:>12}       links  precision  recall      F1",
             *(

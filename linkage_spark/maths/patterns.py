@@ -25,6 +25,19 @@ def possible_patterns(sizes: Sequence[int]) -> int:
     return math.prod(size + 1 for size in sizes)
 
 
+def pattern_codes(states: States, sizes: Sequence[int]) -> NDArray[np.int32]:
+    """Each pair's position among all possible patterns, which must be under 2**31.
+
+    >>> pattern_codes(np.int8([[-1, 0, 1], [-1, 1, 1]]), [2, 2]).tolist()
+    [0, 5, 8]
+    """
+    codes = np.zeros(states.shape[1], np.int32)
+    for row, size in zip(states, sizes, strict=True):
+        codes *= size + 1
+        codes += row + 1
+    return codes
+
+
 def distinct_patterns(states: States, sizes: Sequence[int]) -> tuple[States, Indices]:
     """The distinct patterns in ascending order, and the position among them of each pair's.
 

@@ -14,6 +14,7 @@ from linkage_spark.maths.evaluation import Evaluation
 from linkage_spark.maths.model import Model
 from linkage_spark.maths.summary import Summary
 from linkage_spark.pipeline.linker import Linker
+from linkage_spark.report import linkage_html, model_html
 from linkage_spark.stages import assemble
 from linkage_spark.stages.decide import Decided
 from linkage_spark.stages.evaluate import pairs_by_column
@@ -24,6 +25,9 @@ from linkage_spark.storage import manifest
 from linkage_spark.storage.faults import input_faults
 from linkage_spark.storage.paths import Resolver
 from linkage_spark.storage.scratch import Scratch
+
+# Notebooks show a model as tables and charts, which its own layer knows nothing of.
+Model._repr_html_ = model_html  # type: ignore[attr-defined]
 
 
 class Linkage:
@@ -60,6 +64,9 @@ class Linkage:
         else:
             pairs = typed_pairs(Input(truth, "the truth", "primary_id"), linker.records)
         return linker.evaluate(pairs, self.candidates, self._decided.threshold, self._pairs)
+
+    def _repr_html_(self) -> str:
+        return linkage_html(self.model, self.summary)
 
     def close(self) -> None:
         self._linker.scratch.close()

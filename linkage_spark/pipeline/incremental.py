@@ -34,6 +34,7 @@ class Increment:
         ]
         self.basis = digest(
             model,
+            sources.overrides(secondary),
             secondary.model_dump(include={*Method.model_fields, "pairs"}),
             [(source.spelling, source.type_of(source.id).json()) for source in inputs.values()],
         )

@@ -8,15 +8,16 @@ from pyspark.sql import SparkSession
 from linkage_spark.config.job import Config, Secondary
 from linkage_spark.kernel.records import PRIMARY
 from linkage_spark.maths.model import Model
-from linkage_spark.pipeline import checkpoints, estimation
+from linkage_spark.pipeline import checkpoints, estimation, reporting
+from linkage_spark.pipeline.assembly import assemble_run
 from linkage_spark.pipeline.checkpoints import Assembled, LinkDone, Pinned
+from linkage_spark.pipeline.finish import add_report, finish
 from linkage_spark.pipeline.forecast import Forecast
 from linkage_spark.pipeline.linker import Linker, log
-from linkage_spark.pipeline.publish import assemble_run, publish
-from linkage_spark.pipeline.results import Run
+from linkage_spark.pipeline.results import Run, open_run
 from linkage_spark.pipeline.secondary import SecondaryRun, saved_model
 from linkage_spark.pipeline.sources import Snapshots, Sources
-from linkage_spark.pipeline.tables import check_stable_tables, write_output
+from linkage_spark.pipeline.tables import check_stable_tables
 from linkage_spark.stages.listed import typed_pairs
 from linkage_spark.storage import runs
 from linkage_spark.storage.faults import input_faults
@@ -35,7 +36,7 @@ def run(spark: SparkSession, config: Config, run_id: str | None = None) -> Run:
         with closing(SecondaryRun(sources, folder, secondary, None)) as stages:
             stages.fit()
             done[secondary.name] = stages.link()
-    return _finish(sources, folder, _assemble(sources, folder, done))
+    return finish(sources, folder, _assemble(sources, folder, done))
 
 
 @input_faults()
@@ -67,7 +68,7 @@ def assemble_stage(spark: SparkSession, config: Config, run_id: str) -> Run | No
     sources = Sources(spark, config)
     folder = _start(sources, run_id)
     manifest = _assemble(sources, folder, _linked(sources, folder))
-    return None if config.estimate else _finish(sources, folder, manifest)
+    return None if config.estimate else finish(sources, folder, manifest)
 
 
 @input_faults()
@@ -80,8 +81,26 @@ def estimate_stage(spark: SparkSession, config: Config, run_id: str) -> Run | No
     done, assembled = _linked(sources, folder), checkpoints.recall(folder, "", Assembled)
     estimation.check_columns(sources)
     if assembled and done and assembled.basis == _assembly_basis(config, done):
-        return _finish(sources, folder, assembled.manifest)
-    return _finish(sources, folder, _assemble(sources, folder, done))
+        return finish(sources, folder, assembled.manifest)
+    return finish(sources, folder, _assemble(sources, folder, done))
+
+
+@input_faults()
+def report_stage(spark: SparkSession, config: Config, run_id: str) -> Run:
+    """Write a finished run's report again, with the config's present `report` and `truth`."""
+    run = open_run(spark, config.output.path, run_id)
+    then = Config.parse(run.manifest.config, "The run's config")
+    truths = {each.name: each.truth for each in config.secondaries}
+    secondaries = [
+        each.model_copy(update={"truth": truths.get(each.name)}) for each in then.secondaries
+    ]
+    sources = Sources(
+        spark, then.model_copy(update={"report": config.report, "secondaries": secondaries})
+    )
+    folder = RunFolder(run.path, run_id)
+    manifest = add_report(sources, folder, run.manifest)
+    folder.amend(manifest)
+    return Run(spark, run.path, manifest)
 
 
 @input_faults()
@@ -122,6 +141,7 @@ def _check_set_up(sources: Sources, secondaries: Sequence[Secondary]) -> None:
         sources.both(secondary)
     if sources.config.estimate:
         estimation.check_columns(sources)
+    reporting.check_columns(sources)
     check_stable_tables(sources)
 
 
@@ -144,22 +164,10 @@ def _linked(sources: Sources, folder: RunFolder) -> dict[str, LinkDone]:
 
 
 def _assembly_basis(config: Config, done: dict[str, LinkDone]) -> str:
-    return checkpoints.digest(config.model_dump(exclude={"estimate"}), done)
+    return checkpoints.digest(config.model_dump(exclude={"estimate", "report"}), done)
 
 
 def _assemble(sources: Sources, folder: RunFolder, done: dict[str, LinkDone]) -> Manifest:
     manifest = assemble_run(sources, folder, done)
     basis = _assembly_basis(sources.config, done)
     return checkpoints.record(folder, "", Assembled(basis=basis, manifest=manifest)).manifest
-
-
-def _finish(sources: Sources, folder: RunFolder, manifest: Manifest) -> Run:
-    """Estimate, if the config asks for it, and publish."""
-    if sources.config.estimate:
-        log.info("Estimating")
-        tables = estimation.estimate_run(sources, Run(sources.spark, folder.root, manifest))
-        stored = {
-            name: write_output(sources, folder, name, table) for name, table in tables.items()
-        }
-        manifest = manifest.model_copy(update={"config": sources.config.as_written(), **stored})
-    return Run(sources.spark, folder.root, publish(sources, folder, manifest))

@@ -12,8 +12,9 @@ from linkage_spark.maths.model import Model
 from linkage_spark.maths.summary import Summary
 from linkage_spark.pipeline.frames import load_model
 from linkage_spark.pipeline.sources import Sources
+from linkage_spark.report import linkage_html
 from linkage_spark.storage import outputs, paths, runs
-from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored, load_if_present
+from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored
 
 
 @dataclass(frozen=True)
@@ -96,13 +97,14 @@ class SecondaryResult:
     def summary(self) -> Summary:
         return self._entry.summary
 
+    def _repr_html_(self) -> str:
+        return linkage_html(self.model, self.summary)
+
 
 def open_run(spark: SparkSession, path: str, run_id: str | None = None) -> Run:
     """The run that the manifest at `path` names, or an earlier one."""
     root = paths.Resolver.of(spark)(str(path))
-    manifest = runs.published(root)
-    if run_id and not (manifest and manifest.run_id == run_id):
-        manifest = load_if_present(runs.RunFolder(root, run_id).path(runs.MANIFEST), Manifest)
+    manifest = runs.find(root, run_id)
     if not manifest:
         which = f'run "{run_id}"' if run_id else "run"
         raise OutputError(f"{path} has no finished {which}. Run the job first, or check the path.")

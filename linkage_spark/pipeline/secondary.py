@@ -60,6 +60,7 @@ class SecondaryRun:
             self.secondary.model_dump(exclude=_KEYS_FOR_LATER_STAGES),
             describe_fields(self.secondary.identifiers, load_fields(self.secondary)),
             saved_model(self.sources, self.secondary) if given else None,
+            self.sources.overrides(self.secondary),
             self.snapshots,
             config.output.format,
         )
@@ -108,7 +109,9 @@ class SecondaryRun:
         linker = self._linker
         if linker is None or settled is not None:
             linker = Linker(inputs, self.secondary, self._scratch, model)
-        decided = linker.link(self.sources.pairs(self.secondary), settled)
+        decided = linker.link(
+            self.sources.pairs(self.secondary), settled, self.sources.overrides(self.secondary)
+        )
         if increment:
             decided = increment.merge(decided)
         log.info("Writing links and candidates")

@@ -21,6 +21,24 @@ from linkage_spark.storage.inputs import guess_format
 
 _PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE")
 _GIB = 1 << 30
+_FOR_SPEED = {
+    # A job is short, so the JVM reuses little memory and optimises only its hottest code.
+    "spark.driver.extraJavaOptions": (
+        "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:MaxNewSize=1g -XX:NewSize=400m "
+        "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=4000 "
+        "-XX:Tier4CompileThreshold=60000"
+    ),
+    # One machine's shuffle stays in the page cache.
+    "spark.shuffle.compress": "false",
+    "spark.shuffle.checksum.enabled": "false",
+    # At any lower limit, Spark 4 measures the whole batch again after every row.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    "spark.python.daemon.module": "linkage_spark.pipeline.daemon",
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    # Keeps NumPy's short-lived arrays from going back to the system, and being paged in again.
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+}
 
 
 @contextmanager
@@ -44,7 +62,6 @@ def spark_for(config: Config | None = None) -> Iterator[SparkSession]:
 def start_local(extra: dict[str, str]) -> SparkSession:
     """All cores, loopback only, no UI and no logs."""
     _check_java()
-    # Workers must run this interpreter, one thread each.
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -55,12 +72,11 @@ def start_local(extra: dict[str, str]) -> SparkSession:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{_heap_bytes(cores) >> 20}m",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
-        "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
         "spark.log.level": "OFF",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.sql.shuffle.partitions": str(2 * cores),
+        "spark.sql.shuffle.partitions": str(4 * cores),
+        **_FOR_SPEED,
     }
     builder = SparkSession.builder.config(map={**settings, **extra})
     with _captured_stderr() as noise:

@@ -11,6 +11,7 @@ from linkage_spark.errors import InputError, OutputError
 from linkage_spark.kernel.records import PRIMARY, SECONDARY
 from linkage_spark.stages.assemble import check_column_names
 from linkage_spark.stages.listed import ID_COLUMNS
+from linkage_spark.stages.override import Overrides
 from linkage_spark.stages.prepare import Input
 from linkage_spark.storage import inputs, paths
 from linkage_spark.storage.inputs import Snapshot
@@ -83,6 +84,14 @@ class Sources:
 
     def pairs(self, secondary: Secondary) -> Input | None:
         return self.open_table(secondary.pairs, ID_COLUMNS) if secondary.pairs else None
+
+    def overrides(self, secondary: Secondary) -> Overrides | None:
+        if not secondary.overrides:
+            return None
+        from linkage_spark.pipeline.review import read_override_pairs  # slow, and seldom needed
+
+        pairs = read_override_pairs(self.resolve(secondary.overrides), secondary.name)
+        return Overrides(secondary.overrides, *pairs)
 
     def check_unchanged(self) -> None:
         """Files cannot be pinned, and are read more than once."""

@@ -33,6 +33,8 @@ from linkage_spark.stages.routes import plan_routes
 _USUAL_PAIRS = 1_500_000
 _LEAST_RECORDS, _MOST_RECORDS = 4_000, 100_000
 _MOST_STATES = 30_000_000
+_RANDOM_RECORDS = 200_000
+"""The random pairs need no more secondary records than this."""
 
 
 def count_pairs(
@@ -107,7 +109,9 @@ def _plan(
 ) -> Fitter:
     primary, secondary = records.size(PRIMARY), records.size(SECONDARY)
     rate = min(1, (fit.primary_records or primary) / primary)
-    random_blocks = ceil(primary * rate * secondary / fit.sample_pairs)
+    sparsity = primary * rate * secondary / fit.sample_pairs
+    thinning = max(1, int(min(sparsity, secondary / _RANDOM_RECORDS)))
+    random_blocks = ceil(sparsity / thinning)
 
     def sample_rate(size: int, pairs: int) -> float:
         wanted = max(_USUAL_PAIRS / max(pairs, 1), _LEAST_RECORDS / size)
@@ -118,7 +122,7 @@ def _plan(
         PRIMARY: min(rate, sample_rate(primary, census.pairs)),
         DECOY: sample_rate(secondary, within),
     }
-    router = plan_routes(records, census, rate, random_blocks)
+    router = plan_routes(records, census, rate, random_blocks, thinning)
     return Fitter(fields, plan, router, random_blocks, rate, sample_rates)
 
 

@@ -1,6 +1,7 @@
 """Applies clerical decisions: pairs that must be linked, and pairs that must not."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from linkage_spark.errors import InputError
 from linkage_spark.kernel.arrays import to_numpy, whole
 from linkage_spark.kernel.contest import FORCED, reserve
 from linkage_spark.kernel.hashing import mix
@@ -41,16 +41,24 @@ def apply_overrides(
     one_to_one: bool,
     settled: DataFrame | None,
 ) -> DataFrame:
-    for side in range(1 + one_to_one):
-        if len({pair[side] for pair in overrides.matches}) < len(set(overrides.matches)):
-            raise InputError(
-                f"{overrides.origin} marks two matches for one {SIDES[side]} record. Keep one."
-            )
+    # Two matches for one record are duplicates in the other file, and a clerk has not chosen one.
+    uses = [Counter(pair[side] for pair in overrides.matches) for side in range(1 + one_to_one)]
+    unique = [
+        pair
+        for pair in overrides.matches
+        if all(n[id] == 1 for n, id in zip(uses, pair, strict=False))
+    ]
+    if shared := len(overrides.matches) - len(unique):
+        log.warning(
+            "%s has %d matches that share a record; the model decides those.",
+            overrides.origin,
+            shared,
+        )
     schema = ", ".join(f"{name} string" for name in ID_COLUMNS)
-    listed = scored.sparkSession.createDataFrame(overrides.matches, schema)
-    matches = match_ids(Input(listed, overrides.origin, ID_COLUMNS[0]), records).dropna().distinct()
+    listed = scored.sparkSession.createDataFrame(unique, schema)
+    matches = match_ids(Input(listed, overrides.origin, ID_COLUMNS[0]), records).dropna()
     present = matches.selectExpr("CAST(primary_id AS string)").collect()
-    if gone := len(set(overrides.matches)) - len(present):
+    if gone := len(unique) - len(present):
         log.warning("%s has %d match(es) whose records are gone.", overrides.origin, gone)
     decided = hash_ids(SIDES[0], pa.array([row[0] for row in present], pa.string()))
     rejected = mix(

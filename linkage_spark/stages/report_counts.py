@@ -21,8 +21,8 @@ def count_candidates(candidates: DataFrame) -> list[CandidateCount]:
 
 def count_groups(
     linked: DataFrame, columns: Sequence[str], secondaries: Sequence[str]
-) -> dict[tuple[str, str], list[GroupCount]]:
-    """For each secondary and column of `linked`, the counts in the column's largest levels."""
+) -> dict[str, list[list[GroupCount]]]:
+    """For each column of `linked`, each secondary's counts in the column's largest levels."""
     flags = [f"linked{number}" for number in range(len(secondaries))]
     records = linked.select(
         F.posexplode(F.array(*map(_level, columns))).alias("position", "level"),
@@ -34,13 +34,12 @@ def count_groups(
     place = F.row_number().over(Window.partitionBy("position").orderBy(F.desc("records"), "level"))
     rows = levels.withColumn("place", place).where(F.col("place") <= MOST_LEVELS).collect()
     return {
-        (name, column): [
-            GroupCount(row.level, row[flag], row.records - row[flag])
-            for row in rows
-            if row.position == position
+        column: [
+            [GroupCount(row.level, row[flag], row.records - row[flag]) for row in own]
+            for flag in flags
         ]
-        for name, flag in zip(secondaries, flags, strict=True)
         for position, column in enumerate(columns)
+        for own in [[row for row in rows if row.position == position]]
     }
 
 

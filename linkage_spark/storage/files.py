@@ -31,17 +31,24 @@ def _opened(path: str, fault: type[LinkageError]) -> Iterator[tuple[AbstractFile
         yield _file_system(path)
     except FileNotFoundError:
         raise fault(f"{path} does not exist. Check the path.") from None
-    except UnicodeError:
-        raise fault(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, ImportError, ValueError) as error:
         raise fault(f"Cannot use {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_text(path: str, fault: type[LinkageError] = InputError) -> str:
+def read_bytes(path: str, fault: type[LinkageError] = InputError) -> bytes:
     with _opened(path, fault) as (system, name):
         if system.size(name) > _LARGEST_SMALL_FILE:
-            raise fault(f"{path} is too large to be a config, a model or a list of nicknames.")
-        return system.cat_file(name).decode("utf-8-sig")
+            raise fault(
+                f"{path} is too large to be a config, a model, nicknames or a review sheet."
+            )
+        return system.cat_file(name)
+
+
+def read_text(path: str, fault: type[LinkageError] = InputError) -> str:
+    try:
+        return read_bytes(path, fault).decode("utf-8-sig")
+    except UnicodeError:
+        raise fault(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def read_rows(path: str) -> list[list[str]]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from linkage_spark.config.source import Format
 from linkage_spark.errors import LinkageError, OutputError
+from linkage_spark.maths.evaluation import Accuracy
 from linkage_spark.maths.summary import Profile, Summary
 from linkage_spark.storage import files
 from linkage_spark.storage.inputs import Snapshot
@@ -46,6 +47,8 @@ class LinkedSecondary(Record):
     summary: Summary
     profile: Profile
     inputs: dict[str, Snapshot]
+    measured: Accuracy | None = None
+    """Against the truth, where the config gives one."""
     changes: Stored | None = None
     memory: Memory | None = None
 
@@ -62,6 +65,8 @@ class Manifest(Record):
     estimates: Stored | None = None
     weights: Stored | None = None
     imputations: Stored | None = None
+    report: Stored | None = None
+    previous_run: str | None = None
 
 
 def save(path: str, record: BaseModel, *, exclude_none: bool = True) -> None:

@@ -18,7 +18,7 @@ ABANDONED_AFTER = timedelta(days=7)
 
 _MARKER = "run.json"
 _OURS = re.compile(
-    r"secondaries|stages|(linked|estimates|weights|imputations|manifest)(-\d+)?(\.json)?"
+    r"secondaries|stages|(linked|estimates|weights|imputations|report|manifest)(-\d+)?(\.json|\.html)?"
 )
 
 
@@ -36,6 +36,14 @@ def new_run_id() -> str:
 
 def published(root: str) -> Manifest | None:
     return load_if_present(paths.join(root, MANIFEST), Manifest)
+
+
+def find(root: str, run_id: str | None) -> Manifest | None:
+    """The manifest of a finished run, by default the published one."""
+    manifest = published(root)
+    if run_id is None or (manifest and manifest.run_id == run_id):
+        return manifest
+    return load_if_present(RunFolder(root, run_id).path(MANIFEST), Manifest)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,12 @@ class RunFolder:
         save(paths.join(self.root, MANIFEST), manifest)
         # Retention goes by this copy, so it cannot remove a run that is about to be published.
         save(self.path(MANIFEST), manifest)
+
+    def amend(self, manifest: Manifest) -> None:
+        """Update a finished run, without putting it in the place of a later one."""
+        save(self.path(MANIFEST), manifest)
+        if (current := published(self.root)) and current.run_id == self.run_id:
+            save(paths.join(self.root, MANIFEST), manifest)
 
     def remove(self) -> None:
         for name in files.names_in(self.path()):

@@ -8,7 +8,6 @@ import pytest
 import linkage_spark
 from linkage_spark.config.settings import Method
 from linkage_spark.config.source import Spelling
-from linkage_spark.errors import InputError
 from linkage_spark.kernel.records import PRIMARY, SIDES
 from linkage_spark.pipeline.linker import Linker
 from linkage_spark.stages.draw import draw_missing
@@ -60,14 +59,16 @@ def test_bootstrap_intervals_surround_the_weights(linker):
 def test_overrides_force_and_forbid_links(linker, decided):
     links = dict(rows(decided.links.where("score = 100"), *IDS))
     (a, a_link), (b, b_link), (c, c_link) = list(links.items())[:3]
-    overrides = Overrides("sheet", [(str(a), str(b_link)), ("gone", "1")], [(str(c), str(c_link))])
+    overrides = Overrides(
+        "sheet",
+        [(str(a), str(b_link)), ("gone", "-1"), *[(str(c), n) for n in "12"]],
+        [(str(c), str(c_link))],
+    )
     after = linker.link(overrides=overrides)
     assert rows(after.links.where("overridden"), *IDS, "probability") == [(a, b_link, 1.0)]
     assert not {(a, a_link), (b, b_link), (c, c_link)} & set(rows(after.links, *IDS))
     statuses = dict(rows(after.unlinked))
     assert (statuses[b], statuses[c]) == ("taken", "below_threshold") and a not in statuses
-    with pytest.raises(InputError, match="two matches for one secondary"):
-        linker.link(overrides=Overrides("sheet", [("1", "2"), ("3", "2")], []))
 
 
 def test_draws_follow_their_group_whatever_the_partitions(spark):
