@@ -36,29 +36,43 @@ class GroupTable(NamedTuple):
     """Every record that is in no level shown."""
 
 
-def pool_small_cells(levels: Sequence[GroupCount], whole: GroupCount, smallest: int) -> GroupTable:
-    """Pool levels until neither a row, nor what the rows leave of `whole`, has a small cell.
+def pool_small_cells(
+    tables: Sequence[Sequence[GroupCount]], wholes: Sequence[GroupCount], smallest: int
+) -> list[GroupTable]:
+    """Pool levels until neither a row, nor what the rows leave of the whole, has a small cell.
+
+    The tables split the same levels by different linkages. All pool the same levels, as one's
+    rows could otherwise be subtracted from another's pool.
 
     >>> levels = [GroupCount("a", 90, 40), GroupCount("b", 30, 20), GroupCount("c", 15, 2)]
-    >>> [row.level for row in pool_small_cells(levels, GroupCount(None, 135, 62), 10).shown]
-    ['a']
+    >>> [table] = pool_small_cells([levels], [GroupCount(None, 135, 62)], 10)
+    >>> [row.level for row in table.shown], table.pooled
+    (['a'], GroupCount(level=None, linked=45, unlinked=22))
     """
 
     def is_small(row: GroupCount) -> bool:
         return 0 < row.linked < smallest or 0 < row.unlinked < smallest
 
-    shown = sorted((row for row in levels if not is_small(row)), key=_largest_first)
-    while True:
-        rest = GroupCount(
-            None,
-            whole.linked - sum(row.linked for row in shown),
-            whole.unlinked - sum(row.unlinked for row in shown),
-        )
-        if not shown:
-            return GroupTable([], None)
-        if not is_small(rest):
-            return GroupTable(sorted(shown, key=_by_level), rest if rest.records else None)
-        shown.pop()
+    unsafe = {row.level for table in tables for row in table if is_small(row)}
+    levels = [row.level for row in sorted(tables[0], key=_largest_first) if row.level not in unsafe]
+    while levels:
+        split = [_split(*each, levels) for each in zip(tables, wholes, strict=True)]
+        if not any(table.pooled and is_small(table.pooled) for table in split):
+            return split
+        levels.pop()
+    return [GroupTable([], None) for _ in tables]
+
+
+def _split(
+    table: Sequence[GroupCount], whole: GroupCount, levels: Sequence[str | None]
+) -> GroupTable:
+    shown = sorted((row for row in table if row.level in levels), key=_by_level)
+    rest = GroupCount(
+        None,
+        whole.linked - sum(row.linked for row in shown),
+        whole.unlinked - sum(row.unlinked for row in shown),
+    )
+    return GroupTable(shown, rest if rest.records else None)
 
 
 def _largest_first(row: GroupCount) -> tuple[int, str]:

@@ -78,6 +78,8 @@ class Explanation:
         rows.append(("total", "", f"{self.score:.2f}", total))
         first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
         lines = [f"{a:{first}}  {b:{second}}  {c:>7}  {d:>14}".rstrip() for a, b, c, d in rows]
+        if has_odds:
+            lines.append("These odds are the pair's own, before it competes with other candidates.")
         passes = [
             f"pass {number}, {' + '.join(keys) or 'all pairs'}: "
             + ("; ".join(obstacles) or "makes the pair")

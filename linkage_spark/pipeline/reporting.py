@@ -66,7 +66,7 @@ def gather(
             summary=result.summary,
             profile=run.manifest.secondaries[each.name].profile,
             candidates=count_candidates(result.candidates),
-            groups=groups.get(each.name, {}),
+            groups=groups[each.name],
             measured=measured.get(each.name),
             earlier=_earlier(sources, run, each, previous) if previous else None,
         )
@@ -105,16 +105,17 @@ def _group_columns(sources: Sources) -> list[str]:
 
 
 def _groups(sources: Sources, run: Run) -> dict[str, dict[str, GroupTable]]:
-    columns, smallest = _group_columns(sources), sources.config.report.smallest_cell
-    if not (columns and run.secondaries):
-        return {}
-    counts, tables = count_groups(run.linked, columns, list(run.secondaries)), {}
-    for name, result in run.secondaries.items():
-        links = links_in(result.summary)
-        whole = GroupCount(None, links, result.summary.records - links)
-        tables[name] = {
-            column: pool_small_cells(counts[name, column], whole, smallest) for column in columns
-        }
+    """By secondary, then by column."""
+    columns, names = _group_columns(sources), list(run.secondaries)
+    tables: dict[str, dict[str, GroupTable]] = {name: {} for name in names}
+    if not (columns and names):
+        return tables
+    summaries = [result.summary for result in run.secondaries.values()]
+    wholes = [GroupCount(None, links_in(each), each.records - links_in(each)) for each in summaries]
+    for column, counts in count_groups(run.linked, columns, names).items():
+        pooled = pool_small_cells(counts, wholes, sources.config.report.smallest_cell)
+        for name, table in zip(names, pooled, strict=True):
+            tables[name][column] = table
     return tables
 
 

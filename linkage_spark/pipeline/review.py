@@ -1,6 +1,6 @@
 """Clerical review: a sample goes out in a sheet, and its decisions come back."""
 
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import Row, SparkSession
 
 from linkage_spark.config.job import Config, Secondary
 from linkage_spark.errors import ConfigError, InputError
@@ -12,8 +12,6 @@ from linkage_spark.storage import paths, sheets
 from linkage_spark.storage.faults import input_faults
 
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 30, 20_000
-
-Pairs = list[tuple[str, str]]
 
 
 def open_secondary(
@@ -79,30 +77,6 @@ def read_review(path: str) -> ReviewEstimates:
             f'{path} has no decisions yet. Fill in its "decision" column, and save it.'
         )
     return estimate_review(reviewed.strata)
-
-
-def read_override_pairs(path: str, secondary: str | None = None) -> tuple[Pairs, Pairs]:
-    """The pairs that a sheet calls matches, and those that it calls non-matches."""
-    reviewed = sheets.read_sheet(path)
-    if secondary not in (None, reviewed.secondary):
-        raise InputError(
-            f'{path} is a review of "{reviewed.secondary}", not of "{secondary}". Give another '
-            'sheet, or if the secondary was renamed, change its name in the worksheet "about".'
-        )
-    matches, non_matches = (
-        sorted(pair for pair, decision in reviewed.decisions.items() if decision == verdict)
-        for verdict in (sheets.MATCH, sheets.NOT)
-    )
-    return matches, non_matches
-
-
-def read_overrides(spark: SparkSession, path: str) -> tuple[DataFrame, DataFrame]:
-    """The same, as tables of `primary_id` and `secondary_id`."""
-    matches, non_matches = (
-        spark.createDataFrame(pairs, "primary_id string, secondary_id string")
-        for pairs in read_override_pairs(paths.Resolver.of(spark)(str(path)))
-    )
-    return matches, non_matches
 
 
 def _headers(config: Config, secondary: Secondary) -> list[str]:

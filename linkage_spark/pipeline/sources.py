@@ -88,7 +88,7 @@ class Sources:
     def overrides(self, secondary: Secondary) -> Overrides | None:
         if not secondary.overrides:
             return None
-        from linkage_spark.pipeline.review import read_override_pairs  # slow, and seldom needed
+        from linkage_spark.storage.sheets import read_override_pairs  # slow, and seldom needed
 
         pairs = read_override_pairs(self.resolve(secondary.overrides), secondary.name)
         return Overrides(secondary.overrides, *pairs)

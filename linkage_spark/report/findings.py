@@ -18,6 +18,12 @@ _RATE_CHANGE = 0.02
 _WEIGHT_CHANGE = 2.0
 _STANDARD_ERRORS = 3
 
+_CAUSES = {
+    "blocking": "because no blocking pass made the pair",
+    "threshold": "because they fell below the threshold",
+    "assignment": "through a tie or a rival candidate",
+}
+
 
 class Finding(NamedTuple):
     section: str
@@ -60,7 +66,8 @@ def _errors(linking: Linking) -> Iterator[str]:
             yield f"{percent(1 - at.precision)} of the links are false."
         if 1 - at.recall > _ERRORS:
             cause = max(linking.measured.missed, key=linking.measured.missed.__getitem__)
-            yield f"{percent(1 - at.recall)} of the matches were missed. The main cause: {cause}."
+            missed = f"{percent(1 - at.recall)} of the matches were missed"
+            yield f"{missed}, most often {_CAUSES[cause]}."
     elif (false := (linking.summary.expected_false_links or 0) / links) > _ERRORS:
         yield f"The model expects {percent(false)} of the links to be false."
 

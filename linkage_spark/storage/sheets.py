@@ -39,6 +39,8 @@ _UNWRITABLE = dict.fromkeys([0xFFFE, 0xFFFF], 0xFFFD)
 _EXACT_IN_EXCEL = 10**15
 _SHADE, _BOLD = PatternFill("solid", fgColor="FFF2CC"), Font(bold=True)
 
+Pairs = list[tuple[str, str]]
+
 
 class SampledPair(NamedTuple):
     primary_id: str
@@ -120,6 +122,21 @@ def read_sheet(path: str) -> Reviewed:
         for n, (s, _) in strata.items()
     ]
     return Reviewed(str(about.get("run")), str(about.get("secondary")), tallied, decisions)
+
+
+def read_override_pairs(path: str, secondary: str) -> tuple[Pairs, Pairs]:
+    """The pairs that a sheet calls matches, and those that it calls non-matches."""
+    reviewed = read_sheet(path)
+    if secondary != reviewed.secondary:
+        raise InputError(
+            f'{path} is a review of "{reviewed.secondary}", not of "{secondary}". Give another '
+            'sheet, or if the secondary was renamed, change its name in the worksheet "about".'
+        )
+    matches, non_matches = (
+        sorted(pair for pair, decision in reviewed.decisions.items() if decision == verdict)
+        for verdict in (MATCH, NOT)
+    )
+    return matches, non_matches
 
 
 def _fill_pairs(
