@@ -102,7 +102,7 @@ def coverage(_: argparse.Namespace) -> None:
     with spark_for() as spark:
         for title, (tables, method) in cases.items():
             with linked(spark, tables, method) as (frame, records, result):
-                print(f"\n{title}: {result.evaluate('person').headline()}\n")
+                print(f"\n{title}: {result.evaluate('person').accuracy}\n")
                 resample(frame, records, result.candidates)
 
 

@@ -26,7 +26,13 @@ def comparison(identifier: dict, term_frequency: bool):
 
 
 def train(
-    tables: list, method: dict, sure: list, *, term_frequency=False, id_column="id"
+    tables: list,
+    method: dict,
+    sure: list,
+    *,
+    term_frequency=False,
+    id_column="id",
+    training_pairs=TRAINING_PAIRS,
 ) -> Linker:
     """`sure` lists sets of columns whose agreement is nearly always a match."""
     settings = SettingsCreator(
@@ -40,10 +46,10 @@ def train(
     linker.training.estimate_probability_two_random_records_match(
         [block_on(*keys) for keys in sure], recall=0.8
     )
-    linker.training.estimate_u_using_random_sampling(max_pairs=TRAINING_PAIRS, seed=1)
+    linker.training.estimate_u_using_random_sampling(max_pairs=training_pairs, seed=1)
     for keys in method["blocking"][:2]:
         linker.training.estimate_parameters_using_expectation_maximisation(
-            block_on(*keys), estimate_without_term_frequencies=True, max_pairs=TRAINING_PAIRS
+            block_on(*keys), estimate_without_term_frequencies=True, max_pairs=training_pairs
         )
     return linker
 
@@ -63,7 +69,13 @@ def spark_tables(paths: list[str], scratch: Path) -> list:
     from linkage_spark.pipeline.session import start_local
 
     spark = start_local(
-        {"spark.jars": similarity_jar_location(), "spark.sql.shuffle.partitions": "12"}
+        {
+            "spark.jars": similarity_jar_location(),
+            "spark.sql.shuffle.partitions": "12",
+            # Our own JVM options suit short jobs, and Splink's hot code is all in the JVM.
+            "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
+            "spark.buffer.pageSize": "64m",
+        }
     )
     spark.sparkContext.setCheckpointDir(str(scratch))
     backend = SparkAPI(spark_session=spark, break_lineage_method="parquet")

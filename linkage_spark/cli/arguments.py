@@ -37,6 +37,13 @@ def make_parser() -> ArgumentParser:
     stage = "the run that this stage belongs to"
     demo = commands.add_parser("demo", help="make two small registries and link them")
     demo.add_argument("folder", nargs="?", type=Path, default=Path("out/demo"), help="(out/demo)")
+    init = commands.add_parser("init", help="look at two files and write a config that links them")
+    init.add_argument("primary", metavar="PRIMARY", help="the file of interest")
+    init.add_argument("secondary", metavar="SECONDARY", help="the file to link it to")
+    init.add_argument(
+        "--to", type=Path, default=Path("job.yaml"), metavar="CONF", help="(job.yaml)"
+    )
+    init.add_argument("--encoding", default="utf-8", help="of CSV files (utf-8)")
     add("check", "validate the config and inputs, and forecast the pairs", select=True)
     add("run", "run every stage that the config asks for", "name the run, or resume it")
     add("fit", "stage: fit the model", stage, select=True)

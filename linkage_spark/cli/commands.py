@@ -11,6 +11,7 @@ from linkage_spark.cli import signoff
 from linkage_spark.cli.progress import show_progress
 from linkage_spark.cli.weights import describe_weights
 from linkage_spark.config.job import Config, Truth
+from linkage_spark.config.source import Table
 from linkage_spark.errors import LimitError
 from linkage_spark.pipeline import job
 from linkage_spark.pipeline.demo import write_demo
@@ -20,18 +21,32 @@ from linkage_spark.pipeline.loading import load_config
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sensitivity import describe_sensitivity, sensitivity
 from linkage_spark.pipeline.session import spark_for
+from linkage_spark.pipeline.starter import write_starter
 
 
 def execute(arguments: Namespace) -> None:
     # PySpark prints every failed query with its stack, even one that we catch and explain.
     for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(name).disabled = True
+    if arguments.command == "init":
+        print(_init(arguments))
+        return
     if arguments.command == "demo":
         arguments.config, arguments.overrides = write_demo(arguments.folder), []
     config = load_config(arguments.config, arguments.overrides)
-    with spark_for(config) as spark, show_progress(spark):
+    with spark_for(config.tables(), config.output) as spark, show_progress(spark):
         text = _COMMANDS[arguments.command](spark, config, arguments)
     print(text)
+
+
+def _init(arguments: Namespace) -> str:
+    tables = [
+        Table.parse({"path": path, "encoding": arguments.encoding}, "The command")
+        for path in (arguments.primary, arguments.secondary)
+    ]
+    with spark_for(tables) as spark:
+        write_starter(spark, tables, arguments.to)
+    return f"Wrote {arguments.to}. Read it, then: linkage-spark run {arguments.to}"
 
 
 def _check(spark: SparkSession, config: Config, arguments: Namespace) -> str:

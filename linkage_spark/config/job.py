@@ -94,7 +94,7 @@ class Config(Section):
     primary: Source
     secondaries: tuple[Secondary, ...] = Field(min_length=1, max_length=MAX_SECONDARIES)
     estimate: Estimate | None = None
-    report: Report = Report()
+    report: Report = Report(groups=())
     output: Output
 
     @property

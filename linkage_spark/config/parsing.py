@@ -51,6 +51,13 @@ def parse_config(text: str, origin: str, overrides: Sequence[str] = ()) -> Confi
     return Config.parse(raw, origin)
 
 
+def as_flow(value: dict | list) -> str:
+    """One line of YAML."""
+    return yaml.safe_dump(
+        value, default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6
+    ).strip()
+
+
 def _read_yaml(text: str, origin: str) -> Any:
     try:
         return _expand(yaml.load(text, _Loader), [0])

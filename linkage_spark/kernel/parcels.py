@@ -19,6 +19,7 @@ _SCHEMA = pa.schema(
     {"bucket": pa.int64(), "kind": pa.string(), "rows": pa.int64(), "payload": pa.binary()}
 )
 _BYTES_AT_ONCE = 8 << 20
+_BYTES_IN_BATCH = 1 << 20
 
 
 class Parcel(NamedTuple):
@@ -77,7 +78,7 @@ def to_batches(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
         payload = pack(table)
         rows.append({"bucket": bucket, "kind": kind, "rows": len(table), "payload": payload})
         size += len(payload)
-        if size >= _BYTES_AT_ONCE:
+        if size >= _BYTES_IN_BATCH:
             yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
             rows, size = [], 0
     if rows:

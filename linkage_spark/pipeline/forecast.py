@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-import yaml
-
+from linkage_spark.config.parsing import as_flow
 from linkage_spark.stages.census import PassForecast
 
 
@@ -12,9 +11,7 @@ def as_yaml(passes: list[list[str]]) -> str:
     >>> as_yaml([["surname", "dob:year"], ["postcode"]]), as_yaml([[]])
     ("[[surname, 'dob:year'], [postcode]]", 'none')
     """
-    if passes == [[]]:
-        return "none"
-    return yaml.safe_dump(passes, default_flow_style=True, allow_unicode=True, width=10**6).strip()
+    return "none" if passes == [[]] else as_flow(passes)
 
 
 @dataclass(frozen=True)

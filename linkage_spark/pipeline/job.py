@@ -18,6 +18,7 @@ from linkage_spark.pipeline.results import Run, open_run
 from linkage_spark.pipeline.secondary import SecondaryRun, saved_model
 from linkage_spark.pipeline.sources import Snapshots, Sources
 from linkage_spark.pipeline.tables import check_stable_tables
+from linkage_spark.stages.count import check_pairs_exist
 from linkage_spark.stages.listed import typed_pairs
 from linkage_spark.storage import runs
 from linkage_spark.storage.faults import input_faults
@@ -115,6 +116,9 @@ def check(spark: SparkSession, config: Config, name: str | None = None) -> dict[
             forecasts[secondary.name] = linker.forecast()
             for diagnostic in linker.records.diagnostics():
                 log.warning("%s", diagnostic)
+            if not model:
+                check_pairs_exist(linker.records, linker.census)
+            sources.overrides(secondary)
             if pairs := sources.pairs(secondary):
                 typed_pairs(pairs, linker.records)
     return forecasts

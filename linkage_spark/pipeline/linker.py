@@ -23,7 +23,7 @@ from linkage_spark.stages.count import count_pairs, tally_plan
 from linkage_spark.stages.decide import Decided, decide
 from linkage_spark.stages.draw import draw_missing
 from linkage_spark.stages.evaluate import inspect, measure
-from linkage_spark.stages.fields import check_model, make_fields
+from linkage_spark.stages.fields import check_model, make_fields, scaling_terms
 from linkage_spark.stages.fit import fit_model
 from linkage_spark.stages.listed import ID_COLUMNS, score_listed, typed_pairs
 from linkage_spark.stages.override import Overrides, apply_overrides
@@ -38,7 +38,9 @@ log = logging.getLogger("linkage_spark")
 
 def load_fields(method: Method) -> list[Field]:
     tables = {each.nicknames for each in method.identifiers if each.nicknames}
-    return make_fields(method.identifiers, {path: files.read_rows(path) for path in tables})
+    fields = make_fields(method.identifiers, {path: files.read_rows(path) for path in tables})
+    scaling_terms(method, fields)  # refuses too large a combination before any long work
+    return fields
 
 
 class Linker:

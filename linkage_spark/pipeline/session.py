@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -15,7 +15,8 @@ from pyspark import __version__ as spark_version
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from linkage_spark.config.job import Config
+from linkage_spark.config.job import Output
+from linkage_spark.config.source import Table
 from linkage_spark.errors import SetupError
 from linkage_spark.storage.inputs import guess_format
 
@@ -24,15 +25,17 @@ _GIB = 1 << 30
 _FOR_SPEED = {
     # A job is short, so the JVM reuses little memory and optimises only its hottest code.
     "spark.driver.extraJavaOptions": (
-        "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:MaxNewSize=1g -XX:NewSize=400m "
+        "-XX:+UseParallelGC -XX:+UseTransparentHugePages -Xmn600m -XX:MetaspaceSize=256m "
+        "-XX:MaxTenuringThreshold=1 "
         "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=4000 "
         "-XX:Tier4CompileThreshold=60000"
     ),
     # One machine's shuffle stays in the page cache.
     "spark.shuffle.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
-    # At any lower limit, Spark 4 measures the whole batch again after every row.
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    # Small batches and pages fit memory that is already there.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2 << 20),
+    "spark.buffer.pageSize": "4m",
     "spark.python.daemon.module": "linkage_spark.pipeline.daemon",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
     # Keeps NumPy's short-lived arrays from going back to the system, and being paged in again.
@@ -42,7 +45,7 @@ _FOR_SPEED = {
 
 
 @contextmanager
-def spark_for(config: Config | None = None) -> Iterator[SparkSession]:
+def spark_for(tables: Sequence[Table] = (), output: Output | None = None) -> Iterator[SparkSession]:
     """Stops only a session that it started: on Databricks, stopping one hangs the job."""
     if active := SparkSession.getActiveSession():
         yield active
@@ -52,7 +55,7 @@ def spark_for(config: Config | None = None) -> Iterator[SparkSession]:
         if "DATABRICKS_RUNTIME_VERSION" not in os.environ:
             spark.stop()  # only on success: YARN takes a stopped session for a finished job
     else:
-        spark = start_local(_needs(config) if config else {})
+        spark = start_local(_needs(tables, output))
         try:
             yield spark
         finally:
@@ -110,10 +113,9 @@ def delta_settings() -> dict[str, str]:
     }
 
 
-def _needs(config: Config) -> dict[str, str]:
-    tables = config.tables()
-    catalog = config.output.catalog_schema or any(table.table for table in tables)
-    delta = catalog or config.output.is_delta or "delta" in map(guess_format, tables)
+def _needs(tables: Sequence[Table], output: Output | None) -> dict[str, str]:
+    catalog = (output and output.catalog_schema) or any(table.table for table in tables)
+    delta = catalog or (output and output.is_delta) or "delta" in map(guess_format, tables)
     return (delta_settings() if delta else {}) | (
         {"spark.sql.catalogImplementation": "hive"} if catalog else {}
     )

@@ -40,7 +40,7 @@ _RANDOM_RECORDS = 200_000
 def count_pairs(
     records: Records, census: Census, fields: Sequence[Field], method: Method
 ) -> PairCounts:
-    _check_pairs_exist(records, census)
+    check_pairs_exist(records, census)
     plan = tally_plan(method, fields)
     fitter = _plan(records, census, fields, plan, method.fit)
     routed = shuffle(map_parcels(records.parcels, fitter.route), fitter.router.buckets)
@@ -92,7 +92,7 @@ def tally_plan(method: Method, fields: Sequence[Field]) -> TallyPlan:
     )
 
 
-def _check_pairs_exist(records: Records, census: Census) -> None:
+def check_pairs_exist(records: Records, census: Census) -> None:
     for side in (PRIMARY, SECONDARY):
         if not records.size(side):
             origin = records.inputs[side].origin

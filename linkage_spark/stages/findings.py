@@ -29,13 +29,17 @@ class ColumnFindings:
         columns = ", ".join(self.identifier.columns(self.side == PRIMARY))
         return f'{self.origin}, column "{columns}"'
 
+    @property
+    def holds_dates(self) -> bool:
+        return self.cleaner.style == "date" or self.mostly("date")
+
     def mostly(self, finding: str) -> bool:
         return 2 * self.tally[finding] > self.tally["filled"]
 
     def is_month_first(self) -> bool:
         """Whether the column shows that it is, against what cleaning assumed."""
         day, month = self.tally["day_first"], self.tally["month_first"]
-        if self.cleaner.date_order or not self.mostly("date"):
+        if self.cleaner.date_order or not self.holds_dates:
             return False
         if month > _CLEAR_MAJORITY * day:
             return True
@@ -74,7 +78,7 @@ class ColumnFindings:
         invalid = self.tally["invalid"]
         if invalid and self.cleaner.style in _EXPECTED:
             message = f"has {invalid:,} unreadable values in the {self.side}, counted as missing"
-        elif invalid and (self.cleaner.style == "date" or self.mostly("date")):
+        elif invalid and self.holds_dates:
             message = f"has {invalid:,} impossible dates in the {self.side}"
         else:
             return

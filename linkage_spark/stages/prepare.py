@@ -138,12 +138,12 @@ def select_identifiers(
     values = []
     for j, identifier in enumerate(identifiers):
         names = identifier.columns(is_primary)
-        if not all(_has_text(source.type_of(name)) for name in names):
+        if not all(has_text(source.type_of(name)) for name in names):
             raise InputError(
                 f'{source.origin}: "{identifier.name}" has a nested or binary type. Identifiers '
                 "can be text, numbers, dates, or arrays of those."
             )
-        parts = [_as_text(source.column(name), source.type_of(name)) for name in names]
+        parts = [as_text(source.column(name), source.type_of(name)) for name in names]
         joined = F.concat_ws(" ", *parts) if len(parts) > 1 else parts[0]
         values.append(joined.alias(value_column(j)))
     if source.wanted is not None:
@@ -151,14 +151,14 @@ def select_identifiers(
     return source.frame.select(source.column(source.id).alias("id"), *values)
 
 
-def _has_text(kind: T.DataType) -> bool:
+def has_text(kind: T.DataType) -> bool:
     element = kind.elementType if isinstance(kind, T.ArrayType) else kind
     return not isinstance(element, T.ArrayType | T.MapType | T.StructType | T.BinaryType)
 
 
-def _as_text(column: Column, kind: T.DataType) -> Column:
+def as_text(column: Column, kind: T.DataType) -> Column:
     if isinstance(kind, T.ArrayType):
-        return F.transform(column, lambda value: _as_text(value, kind.elementType))
+        return F.transform(column, lambda value: as_text(value, kind.elementType))
     if isinstance(kind, T.FloatType | T.DoubleType):  # 12345678.0 would come out as 1.2345678E7
         is_whole = (F.abs(column) < 2.0**62) & (column == F.rint(column))
         number = F.when(is_whole, column.cast("long").cast("string"))

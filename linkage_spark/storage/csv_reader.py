@@ -76,7 +76,7 @@ def read_csv(
 
 
 def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Header:
-    """The first line, and the separator, that give the most of the wanted columns."""
+    """The first line, and the separator, that give the most wanted columns, or else any."""
     if not lines:
         raise InputError(f"{table.location} is empty. It needs a header row with column names.")
     if any("\x00" in line for line in lines[:2]):
@@ -90,7 +90,8 @@ def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Head
         for number, line in enumerate(lines)
         for separator in ([table.separator] if table.separator else _SEPARATORS)
     ]
-    found = [len(plain.intersection(map(plain_name, header.names))) for header in headers]
+    names = [set(map(plain_name, header.names)) - {""} for header in headers]
+    found = [len(each & plain if wanted else each) for each in names]
     header = headers[found.index(max(found))]
     if not max(found):  # its first line may be a record, so that is not shown
         raise InputError(

@@ -40,8 +40,8 @@ class Resolver:
 
     @classmethod
     def of(cls, spark: "SparkSession") -> "Resolver":
-        if "DATABRICKS_RUNTIME_VERSION" in os.environ:  # /Volumes means the same to both
-            return cls()
+        if "DATABRICKS_RUNTIME_VERSION" in os.environ:
+            return cls("dbfs:", "/")
         root = spark.sql("SET fs.defaultFS").collect()[0].value
         if is_local(root):
             return cls()
@@ -49,6 +49,8 @@ class Resolver:
 
     def __call__(self, path: str) -> str:
         path = re.sub("^dbfs:(?=/Volumes/)", "", path)
+        if self.root == "dbfs:" and path.startswith("/Volumes/"):  # the same to Spark and Python
+            return posixpath.normpath(path)
         if _SCHEME.match(path):
             return f"file://{local_path(path)}" if is_local(path) else path.rstrip("/")
         return (

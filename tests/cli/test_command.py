@@ -3,10 +3,12 @@ import os
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 
+from linkage_spark import load_config
 from linkage_spark.cli import main
-from tests.jobs import write_job
+from tests.jobs import REGISTER, SURVEY, true_pairs, write_job, write_source
 
 
 def command(*arguments, **environment):
@@ -37,17 +39,31 @@ def test_a_faulty_config_ends_without_a_stack(tmp_path):
     assert done.stderr.splitlines()[1:] == ['  output.pth: unknown key. Did you mean "path"?']
 
 
-def test_demo_check_and_evaluate(spark, tmp_path, capsys):
-    main(["demo", str(tmp_path)])
-    shown = capsys.readouterr()
-    assert (
-        "of 5,000 records linked" in shown.out and "To pin them, write: blocking: [[" in shown.err
+def test_check_fails_past_the_budget(spark, tmp_path):
+    settings = ["--set=secondaries.0.blocking=none", "--set=secondaries.0.max_pairs=1000"]
+    with pytest.raises(SystemExit, match="540,000 pairs are over the budget"):
+        main(["check", str(write_job(tmp_path)), *settings])
+
+
+def test_init_matches_columns_and_its_config_runs(spark, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_source(tmp_path, "a", SURVEY.drop_columns(["person"]), "csv")
+    names = ["Rec ID", "Given Name", "Last name", "born on", "ZIP", "place", "Gender", "income"]
+    write_source(tmp_path, "b", REGISTER.drop_columns(["person"]).rename_columns(names))
+    main(["init", "a.csv", "b.parquet"])
+    [secondary] = load_config("job.yaml").secondaries
+    assert (secondary.id, list(secondary.transfer)) == ("Rec ID", ["income"])
+    assert {each.secondary_column: each.kind for each in secondary.identifiers} == dict(
+        zip(names[1:-1], ["name", "name", "date", "postcode", None, "sex"], strict=True)
     )
-    main(["evaluate", str(tmp_path / "demo.yaml"), "--json"])
-    assert json.loads(capsys.readouterr().out)["register"]["accuracy"]["f1"] > 0.95
-    with pytest.raises(SystemExit, match="100,000,000 pairs are over the budget"):
-        settings = ["--set=secondaries.0.blocking=none", "--set=secondaries.0.max_pairs=1000"]
-        main(["check", str(tmp_path / "demo.yaml"), *settings])
+    main(["run", "job.yaml"])
+    pairs = [{"primary_id": a, "secondary_id": b} for a, b in true_pairs()]
+    write_source(tmp_path, "truth", pa.Table.from_pylist(pairs), "csv")
+    capsys.readouterr()
+    main(["evaluate", "job.yaml", "--truth", "truth.csv", "--json"])
+    assert json.loads(capsys.readouterr().out)["secondary"]["accuracy"]["f1"] > 0.95
+    with pytest.raises(SystemExit, match="exists already"):
+        main(["init", "a.csv", "b.parquet"])
 
 
 def test_the_demo_keeps_out_of_other_peoples_folders(tmp_path):

@@ -12,7 +12,17 @@ from linkage_spark import Comparator, link
 from linkage_spark.errors import ConfigError, FitError, InputError, LimitError
 from linkage_spark.kernel import comparators
 from linkage_spark.stages import decide, routes
-from tests.jobs import IDENTIFIERS, METHOD, REGISTER, SURVEY, f1, frame, rows, true_pairs
+from tests.jobs import (
+    IDENTIFIERS,
+    METHOD,
+    REGISTER,
+    SURVEY,
+    f1,
+    frame,
+    rows,
+    true_pairs,
+    write_source,
+)
 
 IDS = ["primary_id", "secondary_id"]
 PERSON = "id string, first_name string, surname string, dob string, postcode string, sex string"
@@ -206,3 +216,57 @@ def test_automatic_blocking_own_comparators_lists_nicknames_and_swaps(spark, tmp
     assert labels["postcode"][bill.postcode_state] == "equal"
     assert labels["town"][bill.town_state] == "same length"
     assert labels["surname"][una.surname_state] == labels["surname"][-2]
+
+
+def test_a_date_type_agrees_with_text_and_impossible_dates_are_counted(spark, files):
+    primary, secondary = files
+    typed = primary.withColumn("dob", F.expr("CAST(try_to_timestamp(dob) AS date)"))
+    respelled = secondary.withColumn("dob", F.regexp_replace("dob", "(.*)-(.*)-(.*)", "$3/$2/$1"))
+    broken = F.when(F.col("id") <= 40, "31/02/1980").otherwise(F.col("dob"))
+    with link(typed, respelled.withColumn("dob", broken), METHOD) as linkage:
+        assert linkage.links.where("dob_state = 3").count() > 0.8 * len(true_pairs())
+        [note] = [
+            each.message for each in linkage.model.diagnostics if "impossible" in each.message
+        ]
+    assert 40 <= int(note.split()[1]) < 50 and "secondary" in note
+
+
+def test_a_threshold_above_every_score_links_nobody(files, result):
+    settings = METHOD | {"decision": {"by": "score", "threshold": 101}}
+    with link(*files, settings, model=result.model) as linkage:
+        assert rows(linkage.links) == [] and linkage.links.schema == result.links.schema
+        assert linkage.linked().where("secondary_id IS NULL").count() == len(SURVEY)
+
+
+def test_an_overwritten_input_gives_the_new_answer(spark, files, result, tmp_path):
+    def link_file(table):
+        path = write_source(tmp_path, "register", table)["path"]
+        return link(files[0], spark.read.parquet(path), METHOD, model=result.model)
+
+    with link_file(REGISTER) as before, link_file(REGISTER.slice(0, 300)) as after:
+        assert 0 < after.links.count() < before.links.count() / 2
+
+
+def test_nobody_in_common_gives_next_to_no_links(spark):
+    tables = linkage_spark.synthetic.make_registries(3000, 3000, overlap=0, seed=9)
+    with link(*(frame(spark, table) for table in tables), METHOD) as linkage:
+        assert linkage.links.count() < 3
+
+
+def test_twenty_identifiers_of_four_levels(spark):
+    random = np.random.default_rng(3)
+    digits = random.integers(1, 10, (1500, 20, 6))
+    noisy = np.where(random.random(digits.shape) < 0.05, 5, digits)
+    names = [f"v{j}" for j in range(20)]
+    primary, secondary = (
+        frame(spark, pa.table([ids, *(values[ids] @ 10 ** np.arange(6)).T], ["id", *names]))
+        for ids, values in ((np.arange(1000), digits), (np.arange(500, 1500), noisy))
+    )
+    identifiers = [
+        {"name": name, "compare": "levenshtein", "levels": [4, 3, 2, 1]} for name in names
+    ]
+    blocking = [[f"{name}:prefix2"] for name in names[:6]]
+    settings = {"identifiers": identifiers, "blocking": blocking, "fit": METHOD["fit"]}
+    with link(primary, secondary, settings) as linkage:
+        assert linkage.model.counts.patterns is None
+        assert set(rows(linkage.links, *IDS)) == {(id, id) for id in range(500, 1000)}

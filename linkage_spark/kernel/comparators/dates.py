@@ -4,12 +4,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field, PositiveInt
+from rapidfuzz.distance import OSA
 
 from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.kernel.cleaning.dates import day_numbers
 from linkage_spark.kernel.comparators.base import MAX_LEVELS, Compare, Distance
-from linkage_spark.kernel.comparators.strings import DamerauLevenshtein
+from linkage_spark.kernel.comparators.strings import Levenshtein
 from linkage_spark.maths.patterns import Indices, States
+
+
+class _Typos(Levenshtein):
+    """Counts a swap of neighbours as one edit, at half the cost of Damerau-Levenshtein."""
+
+    metric = staticmethod(OSA.distance)
 
 
 class Date(Distance):
@@ -25,7 +32,7 @@ class Date(Distance):
         return ["two typos", *super().partial_states(), "one typo, or day and month swapped"]
 
     def grader(self, values: pa.Array) -> Compare:
-        typos = DamerauLevenshtein(levels=(2, 1)).grader(values)
+        typos = _Typos(levels=(2, 1)).grader(values)
         days = day_numbers(values)
         digits = to_numpy(pc.cast(values, pa.int64()))
         swapped = digits // 10_000 * 10_000 + digits % 100 * 100 + digits // 100 % 100
