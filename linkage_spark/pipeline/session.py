@@ -6,9 +6,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
+from threading import Thread
 from typing import IO
 
 from pyspark import __version__ as spark_version
@@ -18,21 +19,26 @@ from pyspark.sql import SparkSession
 from linkage_spark.config.job import Output
 from linkage_spark.config.source import Table
 from linkage_spark.errors import SetupError
+from linkage_spark.storage.faults import SPARK_ERRORS
 from linkage_spark.storage.inputs import guess_format
 
 _PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE")
 _GIB = 1 << 30
+_JVM_OPTIONS = [
+    # Parcels either die young or stay cached, so they are copied once.
+    "-XX:+UseParallelGC -XX:MaxTenuringThreshold=1 -XX:+UseTransparentHugePages",
+    "-XX:NewSize=600m -XX:MaxNewSize=1500m -XX:MetaspaceSize=256m",
+    # The hot loops are in Python, and the JVM's optimiser would take a core from them.
+    "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=4000",
+    "-XX:Tier4CompileThreshold=60000 -XX:MaxInlineLevel=5 -XX:FreqInlineSize=80",
+    "-XX:InlineSmallCode=1000 -XX:LoopUnrollLimit=0",
+]
 _FOR_SPEED = {
-    # A job is short, so the JVM reuses little memory and optimises only its hottest code.
-    "spark.driver.extraJavaOptions": (
-        "-XX:+UseParallelGC -XX:+UseTransparentHugePages -Xmn600m -XX:MetaspaceSize=256m "
-        "-XX:MaxTenuringThreshold=1 "
-        "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=4000 "
-        "-XX:Tier4CompileThreshold=60000"
-    ),
+    "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
     # One machine's shuffle stays in the page cache.
     "spark.shuffle.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
+    "spark.shuffle.sort.bypassMergeThreshold": "0",
     # Small batches and pages fit memory that is already there.
     "spark.sql.execution.arrow.maxBytesPerBatch": str(2 << 20),
     "spark.buffer.pageSize": "4m",
@@ -56,9 +62,12 @@ def spark_for(tables: Sequence[Table] = (), output: Output | None = None) -> Ite
             spark.stop()  # only on success: YARN takes a stopped session for a finished job
     else:
         spark = start_local(_needs(tables, output))
+        warming = Thread(target=_warm_up, args=[spark], daemon=True)
+        warming.start()
         try:
             yield spark
         finally:
+            warming.join()
             spark.stop()
 
 
@@ -111,6 +120,12 @@ def delta_settings() -> dict[str, str]:
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.databricks.delta.snapshotPartitions": "1",
     }
+
+
+def _warm_up(spark: SparkSession) -> None:
+    """Starts the Python workers while the inputs are being opened, which takes only one core."""
+    with suppress(*SPARK_ERRORS):  # the real work will meet the same fault, and report it
+        spark.range(1, numPartitions=1).mapInArrow(lambda batches: batches, "id long").collect()
 
 
 def _needs(tables: Sequence[Table], output: Output | None) -> dict[str, str]:

@@ -61,9 +61,10 @@ class ColumnFindings:
         ):
             if self.tally[finding]:
                 raise LimitError(f"{self.where} has {self.tally[finding]:,} {limit}. Shorten them.")
-        if self.tally["ambiguous_comma"] and not self.cleaner.decimal:
+        mixed = self.tally["ambiguous_point"] and self.tally["decimal_comma"]
+        if (self.tally["ambiguous_comma"] or mixed) and not self.cleaner.decimal:
             raise InputError(
-                f"{self.where} has numbers whose comma could mark either decimals or thousands. "
+                f"{self.where} has numbers whose mark could be for decimals or for thousands. "
                 'Set decimal: "," or decimal: "." for this file.'
             )
         if self.cleaner.style == "date" and self.mostly("short_year"):

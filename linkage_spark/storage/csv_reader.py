@@ -36,9 +36,13 @@ def read_csv(
         "encoding": UNICODE_ENCODINGS.get(table.encoding, "ISO-8859-1"),
         "maxColumns": "5000",
     }
-    lines = spark.read.options(sep="\x1e", quote="", **options).csv(path, "line string")
-    head = lines.select(_decode(F.col("line"), table)).take(_HEAD_LINES)
-    header = _find_header([row[0] or "" for row in head], table, wanted)
+    # Spark would take a file's first line end for all. A \r before \n is trimmed like a space.
+    head = _first_lines(spark, path, table, options | {"lineSep": "\n"})
+    if len(head) > 1:
+        options["lineSep"] = "\n"
+    else:  # old Macs end lines with \r alone
+        head = _first_lines(spark, path, table, options)
+    header = _find_header(head, table, wanted)
     columns = [f"c{position}" for position in range(len(header.names))]
     reader = spark.read.options(
         sep=header.separator,
@@ -73,6 +77,14 @@ def read_csv(
         checked = checked.when(is_faulty, fail(f"{table.location} {message}"))
     names = [name or f"_c{position}" for position, name in enumerate(header.names)]
     return rows.where(checked.otherwise(True)).select(*columns).toDF(*names)
+
+
+def _first_lines(
+    spark: SparkSession, path: str, table: Table, options: dict[str, str]
+) -> list[str]:
+    reader = spark.read.options(sep="\x1e", quote="", ignoreTrailingWhiteSpace=True, **options)
+    lines = reader.csv(path, "line string").select(_decode(F.col("line"), table))
+    return [(row[0] or "").replace("\r", " ") for row in lines.take(_HEAD_LINES)]
 
 
 def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Header:

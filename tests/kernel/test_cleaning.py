@@ -26,7 +26,7 @@ def clean(values, style="text", **options):
         ("name", ["Dr. Anna", "mrs anna", "Anna"], "anna"),
         ("sex", ["F", "Female", "woman"], "f"),
         ("address", ["12 North Street", "12, N. St."], "12nst"),
-        ("number", ["1,200.50", "1200,5", "+1 200.5", "1.2005e3"], "1200.5"),
+        ("number", ["1,200.50", "1200,5", "1.200,5", "+1 200.5", "1.2005e3"], "1200.5"),
         ("point", ["51.5 -0.10", "51.5, -0.1", "51.5,-0.1", "51,5;-0,1"], "51.5 -0.1"),
         ("text", [None, "", "  ", "--", "??", "N/A", "#N/A", "00/00/0000"], None),
         ("date", ["00/00/0000", "00000000", "NA", "unknown"], None),
@@ -83,3 +83,10 @@ def test_a_value_is_cleaned_alike_in_any_company_and_never_to_empty(style, value
     together = clean(values, style)
     assert together == [clean([value], style)[0] for value in values]
     assert "" not in together
+
+
+@pytest.mark.parametrize(
+    ("decimal", "expected"), [(",", ["1.234", "1234"]), (".", ["1234", "1.234"])]
+)
+def test_the_decimal_mark_settles_a_group_of_three(decimal, expected):
+    assert clean(["1,234", "1.234"], "number", decimal=decimal) == expected

@@ -32,7 +32,10 @@ def separated(separator):
         (separated(";"), {}),
         (separated("\t"), {}),
         (separated(", "), {}),
-        ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
+        ("\ufeff" + CLEAN.replace("\n", "\r\n").replace("two\r", "two"), {}),
+        (CLEAN.replace("\n", "\r\n", 2), {}),
+        (CLEAN.replace("\n", "\r"), {}),
+        ("Title\r\n\r\n" + CLEAN.replace("\n7", "\r\n\r\n7"), {}),
         ('Survey, wave 2\n\n"Made, today",,\n,,\n' + CLEAN, {}),
         ("sep=;\n" + separated(";"), {}),
         (CLEAN.replace("\n7", "\n\n,,\n  \n,\n7") + "\n,,\n", {}),
@@ -40,7 +43,7 @@ def separated(separator):
         (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_files_as_people_save_them(spark, tmp_path, content, options):
     assert read(spark, tmp_path / "a.csv", content, **options)[0] == ROWS

@@ -131,8 +131,10 @@ class Cleaner:
         return cleaned, {
             "invalid": invalid,
             "unreadable": invalid & _has_digits(values),
-            "ambiguous_comma": flags(pc.match_substring_regex(values, numbers.AMBIGUOUS_COMMA))
-            & (self.style == "number"),
+        } | {
+            name: flags(pc.match_substring_regex(values, pattern))
+            for name, pattern in numbers.MARKS.items()
+            if self.style == "number"
         }
 
 

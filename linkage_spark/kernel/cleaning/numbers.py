@@ -7,12 +7,12 @@ from linkage_spark.kernel.arrays import null_where, update_where
 
 DECIMAL = r"^(-?\d+[.,]\d{1,2}|-?\d+\.\d+|-\d+)$"
 """Text in which a sign or a decimal mark is part of the value, not punctuation."""
-AMBIGUOUS_COMMA = r"^[-+]?[1-9]\d{0,2},\d{3}$"
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$"
-_GROUPED = {
-    ".": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
-    ",": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
+MARKS = {
+    "ambiguous_comma": r"^[-+]?[1-9]\d{0,2},\d{3}$",
+    "ambiguous_point": r"^[-+]?[1-9]\d{0,2}\.\d{3}$",
+    "decimal_comma": r",\d\d?$",
 }
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$"
 
 
 def drop_leading_zeros(values: pa.Array) -> pa.Array:
@@ -34,12 +34,12 @@ def trim_decimal(values: pa.Array) -> pa.Array:
 def read_numbers(values: pa.Array, decimal: str | None) -> pa.Array:
     """Text as doubles, null where it is no number."""
     values = pc.replace_substring_regex(pc.replace_substring(values, "−", "-"), "[ ']", "")
-    thousands = "." if decimal == "," else ","
-    values = update_where(
-        values,
-        pc.match_substring_regex(values, _GROUPED[decimal or "."]),
-        lambda text: pc.replace_substring(text, thousands, ""),
-    )
+    for thousands, mark in (".,", ",."):
+        # One group of three could be decimals, unless the decimal mark follows or is known.
+        three = rf"(\{thousands}\d{{3}})"
+        rest = rf"{three}+\{mark}\d*|{three}{{{1 if decimal == mark else 2},}}"
+        grouped = pc.match_substring_regex(values, rf"^[-+]?[1-9]\d{{0,2}}({rest})$")
+        values = pc.if_else(grouped, pc.replace_substring(values, thousands, ""), values)
     values = pc.replace_substring(values, ",", ".")
     readable = null_where(values, pc.invert(pc.match_substring_regex(values, _NUMBER)))
     return pc.add(pc.cast(pc.utf8_ltrim(readable, "+"), pa.float64()), 0.0)  # -0 becomes 0
