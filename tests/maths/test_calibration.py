@@ -35,10 +35,12 @@ class Case:
         return 2 * (linked & self.true).sum() / (linked.sum() + self.true.sum())
 
 
-def make_case(size=1500, overlap=0.7, fields=PEOPLE, duplicates=0, errors=0.04, edit=None):
+def make_case(
+    size=1500, overlap=0.7, fields=PEOPLE, duplicates=0, errors=0.04, edit=None, people=None
+):
     """Values agree (2), fall in the same run of three (1) or disagree (0)."""
     rng = np.random.default_rng(0)
-    population = 2 * size - round(overlap * size)
+    population = np.hstack(people).max() + 1 if people else 2 * size - round(overlap * size)
 
     def draw(values, count):
         return (values * rng.random(count) ** 1.5).astype(int)
@@ -47,7 +49,8 @@ def make_case(size=1500, overlap=0.7, fields=PEOPLE, duplicates=0, errors=0.04, 
         [draw(n, population)[(np.arange(population) / k).astype(int)] for n, k in fields]
     )
     order = rng.permutation(population)
-    people = order[:size], np.concatenate([order[-size:], order[-size:][::7][:duplicates]])
+    repeated = order[-size:][::7][:duplicates]
+    people = people or (order[:size], np.concatenate([order[-size:], repeated]))
     files = []
     for chosen in people:
         wrong = np.array([draw(n, len(chosen)) for n, _ in fields])
@@ -80,11 +83,33 @@ def make_case(size=1500, overlap=0.7, fields=PEOPLE, duplicates=0, errors=0.04, 
         "scores": np.maximum(states[:, blocked], 0).mean(axis=0) * 50,
         "margins": [np.array([(row == k).sum() for k in range(3)], float) for row in states],
         "names": [f"x{j}" for j in range(len(fields))],
-        "primary_size": size,
-        "secondary_size": size + duplicates,
+        "primary_size": len(people[0]),
+        "secondary_size": len(people[1]),
         "one_to_one": False,
     }
     return Case(arguments, (people[0][:, None] == people[1])[blocked])
+
+
+def heads(overlap):
+    """The secondary has the first of each household, and the primary the others and some firsts."""
+    firsts = np.arange(0, 1800, 3)
+    return np.concatenate([firsts[: round(overlap * 600)], firsts + 1, firsts + 2]), firsts
+
+
+def partners(overlap):
+    """Each file has one person of every household, and sometimes the same one."""
+    firsts = np.arange(0, 3000, 3)
+    return firsts + (np.arange(1000) >= overlap * 1000), firsts
+
+
+def scramble(identifiers, share):
+    """An edit that gives some primary records another's values of these identifiers."""
+
+    def edit(primary, _):
+        count = round(share * primary.shape[1])
+        primary[identifiers, :count] = np.roll(primary[identifiers, :count], 7, axis=1)
+
+    return edit
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +153,78 @@ def test_duplicates_among_the_decoys_are_not_taken_for_non_matches():
     assert calibration.failure is None
     assert calibration.expected_matches == pytest.approx(matched, rel=0.05)
     assert calibration.check.duplicates == pytest.approx(300 / 1650, rel=0.2)
+
+
+@pytest.mark.parametrize("files", [heads, partners])
+@pytest.mark.parametrize("overlap", [0.1, 0.4, 0.8])
+def test_relatives_that_no_decoy_shows_do_not_link(files, overlap):
+    case = make_case(people=files(overlap), errors=0.02)
+    calibration = case.fit()
+    assert calibration.failure is None
+    assert calibration.relatives_differ_on == ("x0", "x2")
+    assert calibration.expected_matches == pytest.approx(case.true.sum(), rel=0.1)
+    assert case.f1(calibration) > 0.9
+
+
+@pytest.mark.parametrize("files", [heads, partners])
+def test_files_of_nothing_but_each_others_relatives_have_no_links(files):
+    case = make_case(people=files(0), errors=0.02)
+    calibration = case.fit()
+    assert calibration.failure is None
+    assert (case.probabilities(calibration) > 0.5).sum() <= 1
+
+
+@pytest.mark.parametrize("files", [heads, partners])
+def test_without_sex_such_files_have_no_links_or_no_probabilities(files):
+    case = make_case(people=files(0), fields=PEOPLE[:4], errors=0.02)
+    calibration = case.fit()
+    assert calibration.failure or (case.probabilities(calibration) > 0.5).sum() <= 1
+
+
+def test_mothers_do_not_link_to_fathers_whose_sex_they_never_share():
+    def set_sexes(primary, secondary):
+        primary[4], secondary[4] = np.arange(1000) >= 100, 0
+
+    case = make_case(people=partners(0.1), errors=0.02, edit=set_sexes)
+    calibration = case.fit()
+    assert calibration.failure is None
+    assert case.f1(calibration) > 0.9
+
+
+@pytest.mark.parametrize(("files", "overlap"), [(heads, 0.1), (heads, 0.4), (partners, 0.4)])
+def test_without_sex_to_tell_relatives_from_faults_the_fit_fails(files, overlap):
+    calibration = make_case(people=files(overlap), fields=PEOPLE[:4], errors=0.02).fit()
+    assert "disagree on x0 and x2, and may be relatives" in calibration.failure
+
+
+def test_a_first_name_that_is_never_equal_counts_against_the_matches():
+    def part_names(primary, secondary):
+        primary[0], secondary[0] = 0, 9
+
+    case = make_case(people=partners(0), fields=PEOPLE[:4], errors=0.02, edit=part_names)
+    assert "disagree on x2 and x0, and may be relatives" in case.fit().failure
+
+
+@pytest.mark.parametrize("people", [None, partners(1)])
+@pytest.mark.parametrize("share", [0.4, 0.9])
+def test_households_that_moved_still_link_even_without_sex(people, share):
+    def move(primary, secondary):
+        scramble([3], share)(primary, secondary)
+        primary[4], secondary[4] = primary[3] // 6, secondary[3] // 6
+
+    fields = [(1000, 1), *PEOPLE[1:4], (100, 3)]
+    case = make_case(people=people, fields=fields, errors=0.02, edit=move)
+    calibration = case.fit()
+    assert (calibration.failure, calibration.relatives_differ_on) == (None, ())
+    assert case.f1(calibration) > 0.95
+
+
+@pytest.mark.parametrize(("identifiers", "share"), [([0], 0.9), ([2], 0.8), ([0, 3], 0.4)])
+def test_identifiers_that_are_often_wrong_do_not_make_matches_relatives(identifiers, share):
+    case = make_case(fields=[*PEOPLE, (2000, 1)], errors=0.02, edit=scramble(identifiers, share))
+    calibration = case.fit()
+    assert (calibration.failure, calibration.relatives_differ_on) == (None, ())
+    assert case.f1(calibration) > 0.95
 
 
 @pytest.mark.parametrize("overlap", [0, 0.5])

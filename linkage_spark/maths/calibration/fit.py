@@ -1,14 +1,21 @@
 """Fitting a calibration: match probabilities and pattern rates, each from the other in turn."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from linkage_spark.maths.assignment import group_maxima, match_probabilities
+from linkage_spark.maths.assignment import group_maxima
 from linkage_spark.maths.calibration.check import check_against_decoys
 from linkage_spark.maths.calibration.frequencies import fit_frequency_effects
 from linkage_spark.maths.calibration.model import LOG_ODDS_CAP, Calibration
 from linkage_spark.maths.calibration.rates import Rates
+from linkage_spark.maths.calibration.relatives import (
+    Suspects,
+    always_disagreeing,
+    find_suspects,
+    share_of_relatives,
+)
 from linkage_spark.maths.calibration.sample import PairSample
 from linkage_spark.maths.calibration.tally import Tally
 from linkage_spark.maths.patterns import Floats, Indices
@@ -17,6 +24,7 @@ _PRIOR_ROUNDS = 2
 _DECOY_ROUNDS = 5
 _FEWEST_ROUNDS = 11
 _MOST_ROUNDS = 100
+_MOST_REFITS = 2
 _TOLERANCE = 0.001
 _FEW_MATCHES = 20
 _MOST_MATCHED = 0.995
@@ -51,23 +59,93 @@ def calibrate(
 
     samples = candidates.of_identifiers(used), decoys.of_identifiers(used)
     tally = Tally(*samples, [margins[j] for j in used], primary_size, secondary_size)
-    scale = primary_size / candidates.records
-    most = min(primary_size, secondary_size) if one_to_one else primary_size
+    files = _Files(primary_size, secondary_size, primary_size / candidates.records, one_to_one)
+    seeds = _seeds(tally, scores[tally.kept_candidates])
+    fit, relatives = _fit_without_relatives(tally, seeds, files)
 
-    def saturation(matched: Floats, size: int) -> float:
+    rates, used_names = fit.rates, [names[j] for j in used]
+    check = check_against_decoys(tally, rates.odds)
+    never_equal = [n for n, m in zip(names, margins, strict=True) if m[-1] == 0 and m.sum() > 0]
+    suspects = fit.suspects or (always_disagreeing(tally, fit.matched) if never_equal else [])
+    doubt = suspects[0].failure(used_names, never_equal) if suspects else None
+    factor = files.saturation(fit.matched, primary_size)
+    factor *= files.saturation(fit.matched, secondary_size) if one_to_one else 1
+    return Calibration(
+        converged=fit.converged,
+        rounds=fit.rounds,
+        expected_matches=min(fit.matched.sum() * files.scale, files.most_matches),
+        failure=check.failure() or doubt,
+        check=check,
+        relatives_differ_on=tuple(used_names[j] for j in relatives),
+        ignored=ignored,
+        used=tuple(used),
+        odds=rates.as_tables(factor),
+        frequency_effects=fit_frequency_effects(
+            tally, fit.probabilities, rates.rejected, rates.true_decoys
+        ),
+    )
+
+
+@dataclass(frozen=True)
+class _Files:
+    primary_size: int
+    secondary_size: int
+    scale: float
+    """Primary records for each one sampled."""
+    one_to_one: bool
+
+    @property
+    def most_matches(self) -> int:
+        return min(self.primary_size, self.secondary_size) if self.one_to_one else self.primary_size
+
+    def saturation(self, matched: Floats, size: int) -> float:
         """The more of a file's records have a match, the less likely that one has none."""
-        return (size + scale) / (size + scale - min(matched.sum() * scale, _MOST_MATCHED * most))
+        matches = min(matched.sum() * self.scale, _MOST_MATCHED * self.most_matches)
+        return (size + self.scale) / (size + self.scale - matches)
 
-    matched = _seeds(tally, scores[tally.kept_candidates])
-    rates = Rates(tally, matched)
+
+@dataclass(frozen=True)
+class _Fit:
+    rates: Rates
+    probabilities: Floats
+    """By candidate pair."""
+    matched: Floats
+    """Their sums by pattern."""
+    suspects: list[Suspects]
+    rounds: int
+    converged: bool
+
+
+def _fit_without_relatives(tally: Tally, seeds: Floats, files: _Files) -> tuple[_Fit, list[int]]:
+    """Fit afresh while the matches hide lookalikes. Also gives the identifiers those differ on."""
+    relatives = np.zeros_like(seeds)
+    fit = _alternate(tally, seeds, files, ceiling=tally.candidates)
+    identifiers: set[int] = set()
+    for _ in range(_MOST_REFITS):
+        proven = next((group for group in fit.suspects if group.proven), None)
+        if proven is None:
+            break
+        identifiers.update(proven.identifiers)
+        share = share_of_relatives(tally, fit.matched, proven)
+        relatives = np.maximum(relatives, tally.candidates * share)
+        tally.add_decoys(relatives)
+        fit = _alternate(tally, seeds, files, ceiling=tally.candidates - relatives)
+    return fit, sorted(identifiers)
+
+
+def _alternate(tally: Tally, seeds: Floats, files: _Files, ceiling: Floats) -> _Fit:
+    """No pattern teaches more matches than its `ceiling`, lest relatives creep back among them."""
+    rates, matched = Rates(tally, seeds), seeds
     rounds, converged, real = 0, False, False
     while rounds < _MOST_ROUNDS and not converged:
         rounds += 1
-        live, probabilities = _compete(tally, rates.odds * saturation(matched, primary_size))
+        odds = rates.odds * files.saturation(matched, files.primary_size)
+        live, probabilities = _compete(tally, odds)
         matched, previous = _by_pattern(tally, live, probabilities), matched
-        rates.count_matches(matched)
+        taught = np.minimum(matched, ceiling)
+        rates.count_matches(taught)
         # Matches that are not yet recognised would teach the fit that they are non-matches.
-        unmatched = np.maximum(tally.candidates - matched * (real | tally.anchors), 0)
+        unmatched = np.maximum(tally.candidates - taught * (real | tally.anchors), 0)
         rates.learn_non_matches(unmatched if rounds > _DECOY_ROUNDS else None)
         real = real or (rounds > _PRIOR_ROUNDS and _are_real(tally, matched))
         if real:
@@ -75,22 +153,10 @@ def calibrate(
         settled = np.abs(matched - previous).sum() < _TOLERANCE * (matched.sum() + _FEW_MATCHES)
         converged = bool(settled) and rounds >= _FEWEST_ROUNDS
 
-    factor = saturation(matched, primary_size)
-    factor *= saturation(matched, secondary_size) if one_to_one else 1
     of_pairs = np.zeros(len(tally.of_candidate))
     of_pairs[live] = probabilities
-    check = check_against_decoys(tally, rates.odds)
-    return Calibration(
-        converged=converged,
-        rounds=rounds,
-        expected_matches=min(matched.sum() * scale, most),
-        failure=check.failure(),
-        check=check,
-        ignored=ignored,
-        used=tuple(used),
-        odds=rates.as_tables(factor),
-        frequency_effects=fit_frequency_effects(tally, of_pairs, rates.rejected, rates.true_decoys),
-    )
+    suspects = find_suspects(tally, matched, rates.true_decoys)
+    return _Fit(rates, of_pairs, matched, suspects, rounds, converged)
 
 
 def _seeds(tally: Tally, scores: Floats) -> Floats:
@@ -112,7 +178,9 @@ def _compete(tally: Tally, odds: Floats) -> tuple[Indices, Floats]:
     """The candidates that could matter and their match probabilities, given each pattern's odds."""
     live = np.flatnonzero((odds > _NEGLIGIBLE_ODDS)[tally.of_candidate])
     odds = np.minimum(odds, np.exp(LOG_ODDS_CAP))[tally.of_candidate[live]]
-    return live, match_probabilities(tally.candidate_pairs.owner[live], odds)
+    owner = tally.candidate_pairs.owner[live]
+    # Not `match_probabilities`: its sort, which makes ties exact, would be most of the fit's time.
+    return live, odds / (1 + np.bincount(owner, odds))[owner]
 
 
 def _by_pattern(tally: Tally, pairs: Indices, values: Floats) -> Floats:

@@ -29,7 +29,7 @@ def fit_frequency_effects(
     """
     pairs = tally.candidate_pairs
     equal = is_equal(tally.patterns, tally.sizes).T.astype(np.float64)
-    records = np.flatnonzero(np.diff(pairs.owner, prepend=-1))
+    records = pairs.record_frequencies()
     unmatched = np.maximum(1 - np.bincount(pairs.owner, probabilities), 0)[pairs.owner]
     matched = np.bincount(tally.of_candidate, probabilities, len(rejected))
     # A pattern's frequencies describe its non-matches only as far as it holds no matches.
@@ -39,8 +39,7 @@ def fit_frequency_effects(
         kept, logs = _equal_pairs(pairs, j, size)
         if len(logs) == 0 or np.ptp(logs) == 0:
             continue
-        of_records = pairs.frequencies[j, records]
-        of_records = np.log(of_records[of_records > 0], dtype=np.float64)
+        of_records = np.log(records[j, records[j] > 0], dtype=np.float64)
         prior = np.full(len(of_records), _PRIOR_RECORDS / len(of_records))
         means, scales = _tilt(np.append(logs, of_records), np.append(probabilities[kept], prior))
         by_chance = np.interp(1, _STRENGTHS, means)

@@ -17,10 +17,11 @@ class Calibration(Learned):
     rounds: int = 0
     expected_matches: float = 0.0
     """Primary records, of the whole file, that have a match among their candidates."""
-    missed_by_blocking: float | None = None
     failure: str | None = None
     """Why the fit could not be made or failed its check. If set, publish no probabilities."""
     check: DecoyCheck | None = None
+    relatives_differ_on: tuple[str, ...] = ()
+    """The identifiers that gave away lookalikes which no decoy shows, if there were any."""
     ignored: tuple[str, ...] = ()
     """Identifiers that say nothing: always missing, always equal or never equal."""
     used: tuple[int, ...] = ()
@@ -30,7 +31,7 @@ class Calibration(Learned):
 
     def log_odds(self, states: States, frequencies: Frequencies) -> Floats:
         """Each pair's natural log odds, which do not depend on the other pairs in the call."""
-        return self._log_odds(states, frequencies[list(self.used)])
+        return self._log_odds(states, frequencies)
 
     def log_odds_bound(self, patterns: States) -> Floats:
         """The most that `log_odds` can give each pattern, whatever the frequencies."""
@@ -39,12 +40,12 @@ class Calibration(Learned):
     def _log_odds(self, states: States, frequencies: Frequencies | None) -> Floats:
         if self.odds is None:
             return np.full(states.shape[1], -LOG_ODDS_CAP)
-        states = states[list(self.used)]
-        total = self.odds.log_odds(states)
-        equal = is_equal(states, self.odds.sizes)
+        patterns, log_odds, of_pairs = self.odds.by_pattern(states[list(self.used)])
+        total, equal = log_odds.take(of_pairs), is_equal(patterns, self.odds.sizes)
         for effect in self.frequency_effects:
             if frequencies is None:
-                total += effect.largest_log_factors(states, equal)
+                total += effect.largest_log_factors(patterns, equal).take(of_pairs)
             else:
-                total += effect.log_factors(states, equal, frequencies)
+                row = frequencies[self.used[effect.identifier]]
+                total += effect.log_factors(patterns, equal, of_pairs, row)
         return np.minimum(total, LOG_ODDS_CAP)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from linkage_spark.maths.calibration.sample import Frequencies
-from linkage_spark.maths.patterns import Flags, Floats, States, distinct_patterns
+from linkage_spark.maths.patterns import Flags, Floats, Indices, States, distinct_patterns
 
 
 class Learned(BaseModel):
@@ -54,15 +54,15 @@ class PatternOdds(Learned):
         """Each identifier's number of states."""
         return [len(table) - 1 for table in self.singles.states]
 
-    def log_odds(self, states: States) -> Floats:
-        """One value for each column of `states`."""
+    def by_pattern(self, states: States) -> tuple[States, Floats, Indices]:
+        """Distinct patterns that cover `states`, their log odds, and each pair's among them."""
         exceptions = np.array(self.exceptions, np.int8).reshape(-1, len(states)).T
         patterns, inverse = distinct_patterns(np.hstack([exceptions, states]), self.sizes)
         total = self.singles.total(patterns) - log_inflation(self.lookalikes, patterns)
         for table, (first, second) in zip(self.pairs, combinations(patterns, 2), strict=True):
             total += np.array(table)[first, second]
         total[inverse[: len(self.exceptions)]] += self.corrections
-        return total[inverse[len(self.exceptions) :]]
+        return patterns, total, inverse[len(self.exceptions) :]
 
 
 class FrequencyEffect(Learned):
@@ -84,32 +84,35 @@ class FrequencyEffect(Learned):
     unequal: list[list[float]]
     """By unequal state, what a known value adds, and what a rarest one does: it may be a typo."""
 
-    def log_factors(self, states: States, equal: Flags, frequencies: Frequencies) -> Floats:
-        """The change in each pair's log odds."""
-        frequency = frequencies[self.identifier]
-        rare = is_rarest(frequency, self.rarest).astype(np.intp)
-        factors = self._unequal()[states[self.identifier], rare] * (frequency > 0)
-        applies = equal[self.identifier] & (frequency > 0)
-        logs = np.maximum(np.log(frequency[applies], dtype=np.float64), self.rarest)
-        factors[applies] = self._equal(equal[:, applies], logs)
+    def log_factors(
+        self, patterns: States, equal: Flags, of_pairs: Indices, frequencies: Frequencies
+    ) -> Floats:
+        """The change in each pair's log odds, given its position among `patterns`."""
+        constants, strengths = self._terms(patterns, equal)
+        known = frequencies > 0
+        cells = of_pairs * 3
+        cells += known.view(np.int8) + (known & is_rarest(frequencies, self.rarest))
+        factors = constants.take(cells)
+        applies = np.flatnonzero(equal[self.identifier].take(of_pairs) & known)
+        logs = np.maximum(np.log(frequencies.take(applies), dtype=np.float64), self.rarest)
+        factors[applies] -= strengths.take(of_pairs.take(applies)) * logs
         return factors
 
-    def largest_log_factors(self, states: States, equal: Flags) -> Floats:
-        """The most that `log_factors` can be, whatever the frequencies."""
-        factors = self._unequal().max(axis=1)[states[self.identifier]]
-        applies = equal[self.identifier]
-        factors[applies] = self._equal(equal[:, applies], self.rarest)
-        return np.maximum(factors, 0)
+    def largest_log_factors(self, patterns: States, equal: Flags) -> Floats:
+        """The most that `log_factors` can be for each pattern, whatever the frequencies."""
+        constants, strengths = self._terms(patterns, equal)
+        return np.maximum(constants[:, 1:].max(axis=1) - strengths * self.rarest, 0)
 
-    def _unequal(self) -> Floats:
-        return np.array([*self.unequal, [0, 0], [0, 0]], np.float64)  # then equal and missing
-
-    def _equal(self, equal: Flags, logs: Floats | float) -> Floats:
+    def _terms(self, patterns: States, equal: Flags) -> tuple[Floats, Floats]:
+        """By pattern: what an unknown, a known and a rarest value add, and the strength."""
         mean = np.zeros(equal.shape[1])
         for typical, row in zip(self.typical, equal, strict=True):
             mean += typical * row
-        strengths = np.interp(mean, self.means, self.strengths)
-        return np.interp(mean, self.means, self.scales) - strengths * logs
+        applies = equal[self.identifier]
+        by_state = np.array([*self.unequal, [0, 0], [0, 0]], np.float64)  # then equal and missing
+        constants = np.pad(by_state, ((0, 0), (1, 0))).take(patterns[self.identifier], axis=0)
+        constants[applies, 1:] = np.interp(mean[applies], self.means, self.scales)[:, None]
+        return constants, np.interp(mean, self.means, self.strengths) * applies
 
 
 def is_equal(states: States, sizes: list[int]) -> Flags:

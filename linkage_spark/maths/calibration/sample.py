@@ -22,6 +22,10 @@ class PairSample:
     frequencies: Frequencies
     """Laid out like `states`: the share of both files' values that equal the owner's, or NaN."""
 
+    def record_frequencies(self) -> Frequencies:
+        """`frequencies` with one column for each record that has a pair."""
+        return self.frequencies[:, np.flatnonzero(np.diff(self.owner, prepend=-1))]
+
     def of_identifiers(self, identifiers: list[int]) -> "PairSample":
         """The same pairs, compared on these identifiers only."""
         if len(identifiers) == len(self.states):

@@ -50,6 +50,10 @@ class Tally:
         self.anchors = self.agreeing & (self.log_chance < np.log(_ANCHOR_CHANCE * seen))
         """Agreeing patterns that are far more frequent than chance explains."""
 
+    def add_decoys(self, non_matches: Floats) -> None:
+        """Make up the decoys to what these candidates would have had, were the files alike."""
+        self.decoys = np.maximum(self.decoys, non_matches * self.exposure)
+
     def _collapse(self, candidates: PairSample, decoys: PairSample) -> None:
         self.candidate_pairs, self.decoy_pairs = candidates, decoys
         states = np.hstack([candidates.states, decoys.states])
