@@ -67,7 +67,6 @@ def our_links(case: Case, settings: dict) -> tuple[pd.DataFrame, float]:
 
 def splink_links(case: Case, term_frequency: bool) -> pd.DataFrame:
     """Splink on values cleaned as ours are, made one-to-one by taking the likeliest pairs first."""
-    splink_peer.TRAINING_PAIRS = SPLINK_TRAINING_PAIRS
     with tempfile.TemporaryDirectory() as scratch:
         paths = [str(Path(scratch, f"{name}.parquet")) for name in ("a", "b", "pairs")]
         for file, path in zip(case.files, paths, strict=False):
@@ -75,7 +74,13 @@ def splink_links(case: Case, term_frequency: bool) -> pd.DataFrame:
             values = values.replace(r"[\W_]", "", regex=True)
             values.mask(values == "").assign(id=file.id).to_parquet(path)
         tables = splink_peer.duckdb_tables(paths[:2], Path(scratch))
-        linker = splink_peer.train(tables, case.method, case.sure, term_frequency=term_frequency)
+        linker = splink_peer.train(
+            tables,
+            case.method,
+            case.sure,
+            term_frequency=term_frequency,
+            training_pairs=SPLINK_TRAINING_PAIRS,
+        )
         linker.inference.predict(threshold_match_probability=0.01).to_parquet(paths[2])
         pairs = pd.read_parquet(paths[2], columns=["id_l", "id_r", "match_weight"])
     pairs = pairs.sort_values(["match_weight", "id_l", "id_r"], ascending=False)
