@@ -8,14 +8,25 @@ import org.apache.hadoop.yarn.server.MiniYARNCluster;
 
 /** HDFS and YARN on loopback, until standard input closes. Writes FOLDER/conf/core-site.xml. */
 public class MiniCluster {
-  public static void main(String[] arguments) throws Exception {
-    File folder = new File(arguments[0]);
+  public static void main(String[] arguments) {
+    try {
+      serve(new File(arguments[0]));
+      System.exit(0);
+    } catch (Throwable fault) { // or Hadoop's threads would keep a failed start alive
+      fault.printStackTrace();
+      System.exit(1);
+    }
+  }
+
+  private static void serve(File folder) throws Exception {
     Configuration settings = new YarnConfiguration();
     settings.set(MiniDFSCluster.HDFS_MINIDFS_BASEDIR, new File(folder, "hdfs").getPath());
     settings.set("yarn.resourcemanager.bind-host", "127.0.0.1");
     settings.set("yarn.nodemanager.bind-host", "127.0.0.1");
     settings.set("yarn.minicluster.yarn.nodemanager.resource.memory-mb", "16384");
     settings.set("yarn.nodemanager.disk-health-checker.enable", "false");
+    settings.set("yarn.scheduler.capacity.root.queues", "default");
+    settings.set("yarn.scheduler.capacity.root.default.capacity", "100");
     settings.set("yarn.scheduler.capacity.maximum-am-resource-percent", "0.5");
     MiniDFSCluster hdfs = new MiniDFSCluster.Builder(settings).numDataNodes(1).build();
     MiniYARNCluster yarn = new MiniYARNCluster("yarn", 1, 1, 1);
@@ -40,6 +51,5 @@ public class MiniCluster {
     System.in.read();
     yarn.stop();
     hdfs.shutdown();
-    System.exit(0);
   }
 }

@@ -19,5 +19,10 @@
       <artifactId>junit-jupiter-api</artifactId>
       <version>5.13.4</version>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-reload4j</artifactId>
+      <version>1.7.36</version>
+    </dependency>
   </dependencies>
 </project>
