@@ -22,6 +22,7 @@ from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sensitivity import describe_sensitivity, sensitivity
 from linkage_spark.pipeline.session import spark_for
 from linkage_spark.pipeline.starter import write_starter
+from linkage_spark.storage.runs import RUN_TABLES
 
 
 def execute(arguments: Namespace) -> None:
@@ -34,7 +35,8 @@ def execute(arguments: Namespace) -> None:
     if arguments.command == "demo":
         arguments.config, arguments.overrides = write_demo(arguments.folder), []
     config = load_config(arguments.config, arguments.overrides)
-    with spark_for(config.tables(), config.output) as spark, show_progress(spark):
+    given = [Table(path=arguments.truth)] if getattr(arguments, "truth", None) else []
+    with spark_for(config.tables() + given, config.output) as spark, show_progress(spark):
         text = _COMMANDS[arguments.command](spark, config, arguments)
     print(text)
 
@@ -120,7 +122,7 @@ def _describe(run: Run) -> str:
             *([f"  against the truth: {entry.measured}"] if entry.measured else []),
             f"  links: {run.locate(entry.links)}",
         ]
-    for name in ("linked", "estimates", "weights", "imputations", "report"):
+    for name in (*RUN_TABLES, "report"):
         if stored := getattr(run.manifest, name):
             lines.append(f"{name}: {run.locate(stored)}")
     if (estimates := run.estimates) is not None:

@@ -68,6 +68,13 @@ class Secondary(Method, Source):
         yield from super().cross_check(raw)
         if raw.get("incremental") is True and not raw.get("model"):
             yield ("incremental",), 'needs one model for old and new records. Add "model: latest".'
+        decision = raw.get("decision")
+        if (
+            raw.get("incremental") is True
+            and isinstance(decision, dict)
+            and decision.get("by") == "precision"
+        ):
+            yield ("incremental",), "needs one threshold for old and new records, not a precision."
 
 
 class Output(Section):
@@ -76,6 +83,11 @@ class Output(Section):
     catalog_schema: Text | None = Field(None, alias="schema")
     scratch: Text | None = None
     keep_runs: PositiveInt | None = None
+
+    @property
+    def format_in_runs(self) -> Format:
+        """Delta tables are replaced from Parquet copies, once the whole run has succeeded."""
+        return "csv" if self.format == "csv" else "parquet"
 
     @property
     def is_delta(self) -> bool:
@@ -109,13 +121,14 @@ class Config(Section):
         return tuple(each for each in self.to_link if name in (None, each.name))
 
     def as_written(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     def tables(self) -> list[Table]:
         """Every table that the job reads."""
         pairs = [each.pairs for each in self.secondaries if each.pairs]
+        truths = [each.truth for each in self.secondaries if each.truth and not each.truth.column]
         links = self.estimate.tables() if self.estimate else []
-        return [self.primary, *self.secondaries, *pairs, *links]
+        return [self.primary, *self.secondaries, *pairs, *truths, *links]
 
     @classmethod
     def cross_check(cls, raw: Raw) -> Iterator[Fault]:

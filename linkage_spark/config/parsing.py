@@ -31,7 +31,7 @@ class _Loader(yaml.SafeLoader):
 for _tag, _pattern in {
     "null": r"~|null|",
     "bool": r"(?i:true|false)",
-    "int": r"-?(0|[1-9][0-9_]*)",
+    "int": r"-?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(_[0-9]{3})+)",
     "float": r"-?([0-9]*\.[0-9]+|[0-9.]+e[-+]?[0-9]{1,2})",
     "merge": r"<<",
 }.items():

@@ -17,8 +17,8 @@ class Preset:
 PRESETS = {
     "name": Preset("name", "jaro_winkler", (0.75, 0.85, 0.93), ("phonetic", "prefix3")),
     "date": Preset("date", "date", None, ("year", "suffix4")),
-    "postcode": Preset("text", "damerau_levenshtein", (2, 1), ("prefix3",)),
+    "postcode": Preset("code", "damerau_levenshtein", (2, 1), ("prefix3",)),
     "sex": Preset("sex"),
-    "code": Preset("text", "damerau_levenshtein", (2, 1), ("prefix5", "suffix5")),
+    "code": Preset("code", "damerau_levenshtein", (2, 1), ("prefix5", "suffix5")),
     "address": Preset("address", "dice", (0.5, 0.7, 0.85), ("prefix6",)),
 }

@@ -127,10 +127,10 @@ def entries(raw: Raw, key: str) -> list[Raw]:
 
 
 def repeated_names(raw: Raw, key: str) -> Iterator[Fault]:
-    """Spark does not tell names apart by letter case, so neither do we."""
+    """Names that differ only in case, or in - and _, would clash as tables and columns."""
     seen = set()
     for position, entry in enumerate(entries(raw, key)):
         name = str(entry.get("name", position))
-        if name.lower() in seen:
+        if name.lower().replace("-", "_") in seen:
             yield (key, position, "name"), f'"{name}" is used twice. Give each its own name.'
-        seen.add(name.lower())
+        seen.add(name.lower().replace("-", "_"))

@@ -39,6 +39,8 @@ class Table(Spelling):
     version: NonNegativeInt | None = None
     encoding: str = "utf-8"
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    multiline: bool = False
+    """Trust every quoted cell that spans lines, even if one of its lines looks like a row."""
 
     @property
     def location(self) -> str:

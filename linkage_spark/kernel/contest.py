@@ -120,12 +120,14 @@ class Contest:
         bids = np.flatnonzero((to_numpy(pairs["rank"]) == 1) & self.one_to_one)
         value = measure(pairs, self.by_score)[bids]
         best_other = assignment.strongest_rival(secondary[bids], value)
-        beaten, drawn = np.zeros((2, len(pairs)), np.bool_)
+        beaten, drawn, ahead = np.zeros((3, len(pairs)), np.bool_)
         beaten[bids], drawn[bids] = best_other > value, best_other == value
+        ahead[bids] = np.isfinite(best_other) & (best_other <= value)
         rival = assignment.strongest_rival(secondary, standalone(pairs, self.by_score))
         return {
             "beaten": beaten | _is_reserved(pairs),
             "drawn": drawn,
+            "ahead": ahead & ~_is_reserved(pairs),
             "rival": np.maximum(rival, to_numpy(pairs["rival"])),
         }
 

@@ -65,7 +65,9 @@ class Judge:
         pooled, beaten = to_numpy(pairs["pooled"]), to_numpy(pairs["beaten"])
         tied, lost = to_numpy(pairs["tied"]), to_numpy(pairs["lost"])
         was_outbid = (lost >= self.threshold) & (lost > 0)
-        nobody_won = was_outbid & (tied | ~beaten & (lost == standalone(pairs, self.by_score)))
+        # Other primary records want the same candidate, and none of them is ahead of this one.
+        is_favourite = to_numpy(pairs["ahead"]) & (lost == standalone(pairs, self.by_score))
+        nobody_won = was_outbid & (tied | is_favourite)
         rules = [
             (passes & linkable(pairs), Status.linked),
             (passes & beaten & ~tied, Status.taken),

@@ -10,6 +10,8 @@ from linkage_spark.maths.patterns import Floats, Indices
 
 ODDS_FLOOR = 0.001
 """Pairs with lower odds are not plausible, and take no part in the competition."""
+DUPLICATE_RATE = 0.001
+"""No register is taken to have fewer duplicates than this."""
 
 
 def group_sums(group: Indices, values: Floats) -> Floats:
@@ -28,8 +30,12 @@ def match_probabilities(primary: Indices, odds: Floats) -> Floats:
 
 
 def claims(primary: Indices, odds: Floats) -> Floats:
-    """The odds that a primary record wants this candidate, rather than another or none."""
-    return odds / (1 + (group_sums(primary, odds) - odds))
+    """The odds that a primary record wants this candidate, rather than another or none.
+
+    A better candidate weakens a claim only so far, as the two may be copies of one person, and the
+    spare copy must not go to a lookalike.
+    """
+    return odds / (1 + np.minimum(group_sums(primary, odds) - odds, 1 / DUPLICATE_RATE))
 
 
 def availability(secondary: Indices, claimed: Floats) -> Floats:

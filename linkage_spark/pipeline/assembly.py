@@ -1,8 +1,9 @@
-"""The `assemble` stage: checks the limits, and writes `linked` and the stable tables."""
+"""The `assemble` stage: checks the limits, and writes `linked`."""
 
 from collections.abc import Mapping
 
 import numpy as np
+from pyspark.sql import DataFrame
 
 from linkage_spark import __version__
 from linkage_spark.config.job import Secondary
@@ -12,10 +13,9 @@ from linkage_spark.pipeline.frames import load_model
 from linkage_spark.pipeline.linker import log
 from linkage_spark.pipeline.secondary import published_model
 from linkage_spark.pipeline.sources import Sources
-from linkage_spark.pipeline.tables import write_output
 from linkage_spark.stages import assemble
 from linkage_spark.storage import outputs, paths
-from linkage_spark.storage.manifest import LinkedSecondary, Manifest
+from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored
 from linkage_spark.storage.runs import RunFolder
 
 
@@ -39,15 +39,6 @@ def assemble_run(sources: Sources, folder: RunFolder, done: Mapping[str, LinkDon
     }
     linked = assemble.assemble(sources.primary(), attached)
     results = {name: done[name].result for name in sorted(done)}
-    for name, result in results.items() if config.output.is_delta else ():
-        replaced = {
-            part: write_output(
-                sources, folder, f"{name}_{part}", outputs.open_table(spark, root, stored)
-            )
-            for part in ("links", "candidates", "changes")
-            if (stored := getattr(result, part))
-        }
-        results[name] = result.model_copy(update=replaced)
     return Manifest(
         run_id=folder.run_id,
         software={"linkage_spark": __version__, "spark": spark.version},
@@ -55,6 +46,11 @@ def assemble_run(sources: Sources, folder: RunFolder, done: Mapping[str, LinkDon
         secondaries=results,
         linked=write_output(sources, folder, "linked", linked),
     )
+
+
+def write_output(sources: Sources, folder: RunFolder, name: str, frame: DataFrame) -> Stored:
+    kind = sources.config.output.format_in_runs
+    return outputs.write_table(frame, folder.root, folder.fresh(name), kind)
 
 
 def _check_limits(root: str, secondary: Secondary, result: LinkedSecondary) -> None:
@@ -65,13 +61,11 @@ def _check_limits(root: str, secondary: Secondary, result: LinkedSecondary) -> N
         faults.append(f"its link rate of {rate:.4f} is over max_link_rate")
     if limits.max_weight_drift is not None and (last := published_model(root, secondary.name)):
         model = load_model(paths.join(root, result.model.path or ""))
-        for identifier in model.identifiers:
-            if identifier in last.identifiers:
-                new, old = (each.scaling.weights[identifier.name] for each in (model, last))
-                if (drift := np.abs(np.subtract(new, old)).max()) > limits.max_weight_drift:
-                    faults.append(
-                        f'"{identifier.name}" moved by {drift:.2f} points, over max_weight_drift'
-                    )
+        for name, new in model.scaling.weights.items():
+            if model.scaling.states[name] == last.scaling.states.get(name):
+                drift = np.abs(np.subtract(new, last.scaling.weights[name])).max()
+                if drift > limits.max_weight_drift:
+                    faults.append(f'"{name}" moved by {drift:.2f} points, over max_weight_drift')
     if faults:
         raise LimitError(
             f'The run was not published, because for "{secondary.name}" {" and ".join(faults)}. '

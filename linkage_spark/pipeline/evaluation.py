@@ -39,7 +39,7 @@ def evaluate_secondary(run: Run, name: str, truth: Truth) -> Evaluation:
             columns = [truth.column, truth.secondary_column or truth.column]
             pairs = pairs_by_column(list(linker.inputs.values()), columns)
         else:
-            pairs = typed_pairs(sources.open_table(truth, ID_COLUMNS), linker.records)
+            pairs = typed_pairs(sources.open_table(truth, ID_COLUMNS), linker.inputs)
         return linker.evaluate(
             pairs, result.candidates, result.summary.threshold, sources.pairs(secondary)
         )

@@ -116,7 +116,7 @@ def explain(
         states = bind_records(linker.fields, *records)(row, row)[:, 0]
         base, parts = _share_odds(linker, records, states)
         if listed := sources.pairs(secondary):
-            passes, compared = [], bool(_only(match_ids(listed, linker.records), ids).take(1))
+            passes, compared = [], bool(_only(match_ids(listed, linker.inputs), ids).take(1))
         else:
             passes = list(_pass_outcomes(linker, records))
             compared = any(not each.obstacles for each in passes)

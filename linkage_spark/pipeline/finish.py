@@ -1,10 +1,11 @@
 """The last steps of a run: the estimates, the report, and publication."""
 
 from linkage_spark.pipeline import estimation, reporting
+from linkage_spark.pipeline.assembly import write_output
 from linkage_spark.pipeline.linker import log
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sources import Sources
-from linkage_spark.pipeline.tables import write_output
+from linkage_spark.pipeline.stable_tables import replace_stable_tables
 from linkage_spark.storage import files, paths, runs
 from linkage_spark.storage.manifest import Manifest, Stored
 from linkage_spark.storage.runs import RunFolder
@@ -22,9 +23,14 @@ def finish(sources: Sources, folder: RunFolder, manifest: Manifest) -> Run:
         update |= {name: write_output(sources, folder, name, each) for name, each in tables.items()}
     manifest = add_report(sources, folder, manifest.model_copy(update=update))
     sources.check_unchanged()
+    if config.output.is_delta:
+        log.info("Replacing the Delta tables")
+        manifest = replace_stable_tables(sources, manifest)
     finished = runs.now().isoformat(timespec="microseconds")
     manifest = manifest.model_copy(update={"finished": finished})
     folder.publish(manifest)
+    if config.output.is_delta:
+        folder.remove_tables()  # copies, one of which holds identifiers
     if config.output.keep_runs:
         named = [path for each in config.to_link for path in (each.model, each.overrides) if path]
         in_use = [folder.path(), *map(sources.resolve, named)]

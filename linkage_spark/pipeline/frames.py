@@ -62,7 +62,7 @@ class Linkage:
         if isinstance(truth, str):
             pairs = pairs_by_column(list(linker.inputs.values()), [truth, truth])
         else:
-            pairs = typed_pairs(Input(truth, "the truth", "primary_id"), linker.records)
+            pairs = typed_pairs(Input(truth, "the truth", "primary_id"), linker.inputs)
         return linker.evaluate(pairs, self.candidates, self._decided.threshold, self._pairs)
 
     def _repr_html_(self) -> str:

@@ -55,7 +55,11 @@ class Increment:
         primaries, secondaries = self._digests
         self.settled = scratch.keep(
             increment.settled_records(
-                self._open(self._memory.records), primaries, secondaries, changed
+                self._open(self._memory.records),
+                self._open(self._memory.unlinked),
+                primaries,
+                secondaries,
+                changed,
             )
         )
         self.primary = increment.mark_wanted(self.primary, self.settled)

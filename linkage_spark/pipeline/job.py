@@ -17,10 +17,10 @@ from linkage_spark.pipeline.linker import Linker, log
 from linkage_spark.pipeline.results import Run, open_run
 from linkage_spark.pipeline.secondary import SecondaryRun, saved_model
 from linkage_spark.pipeline.sources import Snapshots, Sources
-from linkage_spark.pipeline.tables import check_stable_tables
+from linkage_spark.pipeline.stable_tables import check_stable_tables
 from linkage_spark.stages.count import check_pairs_exist
 from linkage_spark.stages.listed import typed_pairs
-from linkage_spark.storage import runs
+from linkage_spark.storage import files, paths, runs
 from linkage_spark.storage.faults import input_faults
 from linkage_spark.storage.manifest import Manifest
 from linkage_spark.storage.runs import RunFolder
@@ -45,9 +45,7 @@ def fit_stage(spark: SparkSession, config: Config, run_id: str, name: str | None
     sources = Sources(spark, config)
     folder = _start(sources, run_id)
     for secondary in config.select(name):
-        # Each secondary must see the version of the primary that the others saw.
-        others = [_pinned(folder, each) for each in config.to_link if each is not secondary]
-        primary = next(({PRIMARY: pins[PRIMARY]} for pins in others if pins), None)
+        primary = _primary_pin(folder, [each for each in config.to_link if each is not secondary])
         with closing(SecondaryRun(sources, folder, secondary, primary)) as stages:
             stages.fit()
 
@@ -57,9 +55,7 @@ def link_stage(spark: SparkSession, config: Config, run_id: str, name: str | Non
     sources = Sources(spark, config)
     folder = _start(sources, run_id)
     for secondary in config.select(name):
-        with closing(
-            SecondaryRun(sources, folder, secondary, _pinned(folder, secondary))
-        ) as stages:
+        with closing(_resume(sources, folder, secondary)) as stages:
             log.info("%s: %s", secondary.name, stages.link().result.summary)
 
 
@@ -81,7 +77,12 @@ def estimate_stage(spark: SparkSession, config: Config, run_id: str) -> Run | No
     folder = _start(sources, run_id)
     done, assembled = _linked(sources, folder), checkpoints.recall(folder, "", Assembled)
     estimation.check_columns(sources)
-    if assembled and done and assembled.basis == _assembly_basis(config, done):
+    is_current = assembled and done and assembled.basis == _assembly_basis(config, done)
+    if (
+        assembled
+        and is_current
+        and files.exists(paths.join(folder.root, assembled.manifest.linked.path or ""))
+    ):
         return finish(sources, folder, assembled.manifest)
     return finish(sources, folder, _assemble(sources, folder, done))
 
@@ -120,7 +121,7 @@ def check(spark: SparkSession, config: Config, name: str | None = None) -> dict[
                 check_pairs_exist(linker.records, linker.census)
             sources.overrides(secondary)
             if pairs := sources.pairs(secondary):
-                typed_pairs(pairs, linker.records)
+                typed_pairs(pairs, linker.inputs)
     return forecasts
 
 
@@ -155,16 +156,24 @@ def _start(sources: Sources, run_id: str) -> RunFolder:
     return folder
 
 
-def _pinned(folder: RunFolder, secondary: Secondary) -> Snapshots | None:
+def _pins(folder: RunFolder, secondary: Secondary) -> Snapshots:
     pinned = checkpoints.recall(folder, secondary.name, Pinned)
-    return pinned.inputs if pinned else None
+    return pinned.inputs if pinned else {}
+
+
+def _primary_pin(folder: RunFolder, secondaries: Sequence[Secondary]) -> Snapshots:
+    """All secondaries must see one version of the primary: the earliest that any has seen."""
+    seen = [pins[PRIMARY] for each in secondaries if (pins := _pins(folder, each))]
+    return {PRIMARY: min(seen, key=lambda snapshot: snapshot.version or 0)} if seen else {}
+
+
+def _resume(sources: Sources, folder: RunFolder, secondary: Secondary) -> SecondaryRun:
+    earlier = _pins(folder, secondary) | _primary_pin(folder, sources.config.to_link)
+    return SecondaryRun(sources, folder, secondary, earlier)
 
 
 def _linked(sources: Sources, folder: RunFolder) -> dict[str, LinkDone]:
-    return {
-        each.name: SecondaryRun(sources, folder, each, _pinned(folder, each)).linked()
-        for each in sources.config.to_link
-    }
+    return {each.name: _resume(sources, folder, each).linked() for each in sources.config.to_link}
 
 
 def _assembly_basis(config: Config, done: dict[str, LinkDone]) -> str:

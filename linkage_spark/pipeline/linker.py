@@ -53,7 +53,7 @@ class Linker:
         self.fields = load_fields(method)
         self._saved = model
         if model:
-            check_model(model, method.identifiers, self.fields)
+            check_model(model, method, self.fields)
 
     @cached_property
     def records(self) -> Records:
@@ -164,7 +164,7 @@ class Linker:
         scorer = make_scorer(self.model, self.fields, decision)
         if pairs:
             log.info("Scoring the listed pairs")
-            listed = typed_pairs(pairs, self.records)
+            listed = typed_pairs(pairs, self.inputs)
             if settled is not None:
                 listed = listed.join(settled, "primary_id", "left_anti")
             scored = score_listed(listed, self.records, self.census, scorer)
@@ -188,7 +188,7 @@ class Linker:
         inspected = inspect(truth, self.records, self.fields, self.passes)
         log.info("Comparing with the truth")
         if pairs:
-            listed = typed_pairs(pairs, self.records).withColumn("blocked", F.lit(True))
+            listed = typed_pairs(pairs, self.inputs).withColumn("blocked", F.lit(True))
             inspected = inspected.drop("blocked").join(listed, ID_COLUMNS, "left")
         by = "score" if self.method.decision.by == "score" else "probability"
         return measure(self.scratch.keep(inspected), candidates, self.method.names, by, threshold)

@@ -17,21 +17,21 @@ from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sources import Sources
 from linkage_spark.report import report_html
 from linkage_spark.report.content import Content, Earlier, InputRead, Linking, links_in
-from linkage_spark.stages.listed import ID_COLUMNS
+from linkage_spark.stages.listed import ID_COLUMNS, typed_pairs
 from linkage_spark.stages.report_counts import count_candidates, count_groups
 from linkage_spark.storage import runs
 from linkage_spark.storage.manifest import Manifest
 
 
 def check_columns(sources: Sources) -> None:
-    """Refuse, from names alone, what would fail the report after the run's long work."""
+    """Refuse what would fail the report after the run's long work."""
     _group_columns(sources)
     for secondary in sources.config.to_link:
         if (truth := secondary.truth) and truth.column:
             sources.primary().find([truth.column])
             sources.secondary(secondary).find([truth.secondary_column or truth.column])
         elif truth:
-            sources.open_table(truth, ID_COLUMNS)
+            typed_pairs(sources.open_table(truth, ID_COLUMNS), sources.both(secondary))
 
 
 def measure_truths(sources: Sources, run: Run) -> dict[str, Evaluation]:

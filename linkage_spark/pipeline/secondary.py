@@ -71,7 +71,7 @@ class SecondaryRun:
             return done
         model = saved_model(self.sources, self.secondary)
         if model:
-            check_model(model, self.secondary.identifiers, load_fields(self.secondary))
+            check_model(model, self.secondary, load_fields(self.secondary))
         else:
             self._linker = Linker(self.sources.both(self.secondary), self.secondary, self._scratch)
             model = self._linker.model
@@ -115,9 +115,7 @@ class SecondaryRun:
         if increment:
             decided = increment.merge(decided)
         log.info("Writing links and candidates")
-        output = self.sources.config.output
-        # Delta tables are replaced from these copies, once the whole run has succeeded.
-        kind: Format = "csv" if output.format == "csv" else "parquet"
+        kind = self.sources.config.output.format_in_runs
         links = self._write(decided.links, "links", kind)
         candidates = self._write(decided.candidates, "candidates", kind)
         unlinked = self._write(decided.unlinked, "unlinked")

@@ -85,6 +85,7 @@ def start_local(extra: dict[str, str]) -> SparkSession:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{_heap_bytes(cores) >> 20}m",
         "spark.log.level": "OFF",
+        "spark.sql.session.timeZone": "UTC",  # or a birth date would depend on the machine
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": str(4 * cores),

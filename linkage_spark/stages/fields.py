@@ -63,6 +63,7 @@ def describe_fields(
             each.comparator.name,
             each.comparator.model_dump_json(),
             each.style,
+            repr(float(each.weight)),
             "" if field.swaps_with is None else identifiers[field.swaps_with].name,
             field.comparator.model_dump_json(include={"families"}),
         ]
@@ -77,8 +78,8 @@ def describe_fields(
     return described
 
 
-def check_model(model: Model, identifiers: Sequence[Identifier], fields: Sequence[Field]) -> None:
-    wanted = describe_fields(identifiers, fields)
+def check_model(model: Model, method: Method, fields: Sequence[Field]) -> None:
+    wanted = describe_fields(method.identifiers, fields)
     names, fitted = ([each.name for each in listed] for listed in (wanted, model.identifiers))
     if names != fitted:
         difference = f"has the identifiers {', '.join(fitted)}, not {', '.join(names)}"
@@ -87,7 +88,9 @@ def check_model(model: Model, identifiers: Sequence[Identifier], fields: Sequenc
         for each, old in zip(wanted, model.identifiers, strict=True)
         if each.definition != old.definition
     ]:
-        difference = f"cleans or compares {', '.join(changed)} in another way"
+        difference = f"cleans, weighs or compares {', '.join(changed)} in another way"
+    elif [*model.scaling.members.values()] != [[*t.members] for t in scaling_terms(method, fields)]:
+        difference = "combines its identifiers in another way"
     else:
         return
     raise ConfigError(

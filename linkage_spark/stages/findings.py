@@ -61,14 +61,17 @@ class ColumnFindings:
         ):
             if self.tally[finding]:
                 raise LimitError(f"{self.where} has {self.tally[finding]:,} {limit}. Shorten them.")
-        mixed = self.tally["ambiguous_point"] and self.tally["decimal_comma"]
-        if (self.tally["ambiguous_comma"] or mixed) and not self.cleaner.decimal:
+        open_point = self.tally["ambiguous_point"] and not self.tally["decimal_point"]
+        if (self.tally["ambiguous_comma"] or open_point) and not self.cleaner.decimal:
             raise InputError(
                 f"{self.where} has numbers whose mark could be for decimals or for thousands. "
                 'Set decimal: "," or decimal: "." for this file.'
             )
-        if self.cleaner.style == "date" and self.mostly("short_year"):
-            raise InputError(_short_years(self))
+        if self.mostly("short_year"):
+            raise InputError(
+                f"{self.where} has dates with two-digit years, which leave the century open. Save "
+                'them with four digits or, to compare them as they are, set "clean: code".'
+            )
         if self.mostly("unreadable"):
             expected = _EXPECTED.get(
                 self.cleaner.style, 'dates. For ddmmyyyy or mmddyyyy, set "date_order"'
@@ -87,14 +90,12 @@ class ColumnFindings:
 
 
 def check_alike(primary: ColumnFindings, secondary: ColumnFindings) -> None:
+    primary.check()
+    secondary.check()
     for column, other in ((primary, secondary), (secondary, primary)):
-        column.check()
-        if column.mostly("short_year") and other.tally["filled"] and not other.mostly("short_year"):
-            raise InputError(_short_years(column))
-
-
-def _short_years(column: ColumnFindings) -> str:
-    return (
-        f"{column.where} has dates with two-digit years, which leave the century open. "
-        "Save them with four digits."
-    )
+        is_undeclared = column.mostly("date") and column.cleaner.style != "date"
+        if is_undeclared and other.tally["filled"] and not other.mostly("real_date"):
+            raise InputError(
+                f"{column.where} holds dates, but {other.where} does not read as dates. If it "
+                'is ddmmyyyy or mmddyyyy, set "clean: date" here and "date_order" for its file.'
+            )

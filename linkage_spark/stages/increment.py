@@ -10,6 +10,7 @@ from linkage_spark.config.identifier import Identifier
 from linkage_spark.kernel.contest import reserve
 from linkage_spark.kernel.parcels import SPARK_SCHEMA, to_batches
 from linkage_spark.kernel.records import PRIMARY, SECONDARY
+from linkage_spark.kernel.verdicts import Status
 from linkage_spark.stages.prepare import Input, select_identifiers
 
 
@@ -27,13 +28,20 @@ def remember(primaries: DataFrame, secondaries: DataFrame, links: DataFrame) -> 
 
 
 def settled_records(
-    remembered: DataFrame, primaries: DataFrame, secondaries: DataFrame, secondary_changed: bool
+    remembered: DataFrame,
+    unlinked: DataFrame,
+    primaries: DataFrame,
+    secondaries: DataFrame,
+    secondary_changed: bool,
 ) -> DataFrame:
     """The unchanged primary records whose outcome stands, with `secondary_id` if linked.
 
     If the secondary changed, only links to its unchanged records stand: the rest may now match.
     """
     same = remembered.join(primaries, ["primary_id", "primary_digest"], "left_semi")
+    # These lost to or tied with others, so they must compete again with whoever is there now.
+    open_contests = unlinked.where(F.col("status").isin(Status.tied.name, Status.taken.name))
+    same = same.join(open_contests, "primary_id", "left_anti")
     if secondary_changed:
         same = same.join(secondaries, ["secondary_id", f"{SECONDARY}_digest"], "left_semi")
     return same.select("primary_id", "secondary_id")

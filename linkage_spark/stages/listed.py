@@ -1,6 +1,6 @@
 """Compares pairs that the user lists by id, instead of those that blocking makes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -21,29 +21,29 @@ from linkage_spark.stages.prepare import Input, Records
 ID_COLUMNS = [f"{side}_id" for side in SIDES]
 
 
-def match_ids(pairs: Input, records: Records) -> DataFrame:
+def match_ids(pairs: Input, inputs: Mapping[str, Input]) -> DataFrame:
     """Pairs with ids of the same types as in their files, and null for an unknown id."""
     pairs.find(ID_COLUMNS)
     typed = pairs.frame.select(
         *(pairs.column(name).cast("string").alias(name) for name in ID_COLUMNS)
     )
     for side, name in zip(SIDES, ID_COLUMNS, strict=True):
-        source = records.inputs[side]
+        source = inputs[side]
         own = source.column(source.id)
         ids = source.frame.select(own.cast("string").alias(name), own.alias("typed"))
         typed = typed.join(ids, name, "left").drop(name).withColumnRenamed("typed", name)
     return typed.select(*ID_COLUMNS)
 
 
-def typed_pairs(pairs: Input, records: Records) -> DataFrame:
+def typed_pairs(pairs: Input, inputs: Mapping[str, Input]) -> DataFrame:
     """Distinct pairs with typed ids. Unknown ids are refused."""
-    typed = match_ids(pairs, records)
+    typed = match_ids(pairs, inputs)
     [unknown] = typed.agg(*(F.count(F.when(F.isnull(name), 1)) for name in ID_COLUMNS)).collect()
     for side, name, count in zip(SIDES, ID_COLUMNS, unknown, strict=True):
         if count:
             raise InputError(
                 f'{pairs.origin}: "{name}" is empty, or not an id of '
-                f"{records.inputs[side].origin}, in {count:,} row(s). Mend or remove those rows."
+                f"{inputs[side].origin}, in {count:,} row(s). Mend or remove those rows."
             )
     return typed.distinct()
 

@@ -56,7 +56,7 @@ def apply_overrides(
         )
     schema = ", ".join(f"{name} string" for name in ID_COLUMNS)
     listed = scored.sparkSession.createDataFrame(unique, schema)
-    matches = match_ids(Input(listed, overrides.origin, ID_COLUMNS[0]), records).dropna()
+    matches = match_ids(Input(listed, overrides.origin, ID_COLUMNS[0]), records.inputs).dropna()
     present = matches.selectExpr("CAST(primary_id AS string)").collect()
     if gone := len(unique) - len(present):
         log.warning("%s has %d match(es) whose records are gone.", overrides.origin, gone)

@@ -12,7 +12,7 @@ from linkage_spark.config.columns import find_columns, quote
 from linkage_spark.config.identifier import Identifier
 from linkage_spark.config.source import Spelling
 from linkage_spark.errors import InputError
-from linkage_spark.kernel.cleaning.column import Cleaner
+from linkage_spark.kernel.cleaning.column import PART_SEPARATOR, Cleaner
 from linkage_spark.kernel.fields import value_column
 from linkage_spark.kernel.parcels import SPARK_SCHEMA, to_batches
 from linkage_spark.kernel.records import ID_FIELD, PRIMARY, SIDES, TALLY, WANTED, clean_records
@@ -144,7 +144,7 @@ def select_identifiers(
                 "can be text, numbers, dates, or arrays of those."
             )
         parts = [as_text(source.column(name), source.type_of(name)) for name in names]
-        joined = F.concat_ws(" ", *parts) if len(parts) > 1 else parts[0]
+        joined = F.concat_ws(PART_SEPARATOR, *parts) if len(parts) > 1 else parts[0]
         values.append(joined.alias(value_column(j)))
     if source.wanted is not None:
         values.append(source.wanted.alias(WANTED))

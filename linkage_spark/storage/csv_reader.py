@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -88,7 +89,10 @@ def _first_lines(
 
 
 def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Header:
-    """The first line, and the separator, that give the most wanted columns, or else any."""
+    """The first line, and the separator, that give the most wanted columns.
+
+    With none wanted, it is the first line that is mostly filled and as wide as most others.
+    """
     if not lines:
         raise InputError(f"{table.location} is empty. It needs a header row with column names.")
     if any("\x00" in line for line in lines[:2]):
@@ -102,8 +106,15 @@ def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Head
         for number, line in enumerate(lines)
         for separator in ([table.separator] if table.separator else _SEPARATORS)
     ]
-    names = [set(map(plain_name, header.names)) - {""} for header in headers]
-    found = [len(each & plain if wanted else each) for each in names]
+    found = [len(plain.intersection(map(plain_name, each.names))) for each in headers]
+    if not wanted:
+        shapes = Counter((each.separator, len(each.names)) for each in headers if each.names[1:])
+        usual = max(shapes, key=lambda shape: (shapes[shape], shape[1]), default=None)
+        found = [
+            (each.separator, len(each.names)) == usual
+            and 2 * each.names.count("") < len(each.names)
+            for each in headers
+        ]
     header = headers[found.index(max(found))]
     if not max(found):  # its first line may be a record, so that is not shown
         raise InputError(
@@ -152,8 +163,9 @@ def _faults(columns: list[str], header: _Header, table: Table) -> list[tuple[Col
             f"stray quote, or a value with {header.separator!r} in it and no quotes around it.",
         ),
         (
-            spans_lines & everything.rlike(whole_row),
-            "has an unclosed quote, which takes in the rows below it. Close or remove it.",
+            F.lit(not table.multiline) & spans_lines & everything.rlike(whole_row),
+            "seems to have an unclosed quote: a cell takes in a line that looks like a row. Close "
+            'or remove the quote or, if the cell is right, set "multiline: true" for this file.',
         ),
     ]
 

@@ -52,8 +52,12 @@ def read_text(path: str, fault: type[LinkageError] = InputError) -> str:
 
 
 def read_rows(path: str) -> list[list[str]]:
-    """A small CSV file whose rows may differ in length."""
-    return [row for row in csv.reader(io.StringIO(read_text(path).replace(";", ","))) if row]
+    """A small CSV file of names, whose rows may differ in length."""
+    text = read_text(path).replace(";", ",").replace("\t", ",")
+    rows = [row for row in csv.reader(io.StringIO(text, newline=None)) if row[1:]]
+    if not rows:
+        raise InputError(f"{path} has no row of two or more names. Separate them with commas.")
+    return rows
 
 
 def write_bytes(path: str, content: bytes) -> None:
@@ -85,3 +89,9 @@ def remove(path: str) -> None:
     with _opened(path, OutputError) as (system, name):
         if system.exists(name):
             system.rm_file(name) if system.isfile(name) else system.rm(name, recursive=True)
+
+
+def remove_if_empty(folder: str) -> None:
+    with _opened(folder, OutputError) as (system, name):
+        if system.isdir(name) and not system.ls(name, detail=False):
+            system.rmdir(name)

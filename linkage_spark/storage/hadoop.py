@@ -80,7 +80,7 @@ class HadoopFiles(AbstractFileSystem):
         with self._at(path) as (system, file):
             system.delete(file, recursive)
 
-    rm_file = rm
+    rm_file = rmdir = rm
 
     @contextmanager
     def _at(self, path: str) -> Iterator[tuple[Any, Any]]:

@@ -17,8 +17,11 @@ ABANDONED_AFTER = timedelta(days=7)
 """Until then, an unfinished run may still be going."""
 
 _MARKER = "run.json"
-_OURS = re.compile(
-    r"secondaries|stages|(linked|estimates|weights|imputations|report|manifest)(-\d+)?(\.json|\.html)?"
+RUN_TABLES = ("linked", "estimates", "weights", "imputations")
+_RUN_TABLE = rf"({'|'.join(RUN_TABLES)})(-\d+)?"
+_OURS = (
+    rf"{_RUN_TABLE}|(links|candidates|unlinked|records|changes)(-\d+)?|report(-\d+)?\.html"
+    r"|(manifest|model|pin|fit|link|assemble)(-\d+)?\.json|\..*\.(json|html)\.[0-9a-f]{32}"
 )
 
 
@@ -88,13 +91,25 @@ class RunFolder:
         if (current := published(self.root)) and current.run_id == self.run_id:
             save(paths.join(self.root, MANIFEST), manifest)
 
+    def remove_tables(self) -> None:
+        _remove_from(self.path(), _RUN_TABLE)
+
     def remove(self) -> None:
-        for name in files.names_in(self.path()):
-            if _OURS.fullmatch(name):
-                files.remove(self.path(name))
-        files.remove(self.path(_MARKER))
-        if not files.names_in(self.path()):
-            files.remove(self.path())
+        """Whatever else someone has put in the folder stays."""
+        for part in ("secondaries", "stages"):
+            for name in files.names_in(self.path(part)):
+                _remove_from(self.path(part, name), _OURS)
+            _remove_from(self.path(part), r"assemble\.json")
+        _remove_from(self.path(), _OURS)
+        _remove_from(self.path(), re.escape(_MARKER))  # last, so that a kill leaves it ours
+
+
+def _remove_from(folder: str, pattern: str) -> None:
+    """Remove the entries whose names match, and the folder if that leaves it empty."""
+    for name in files.names_in(folder):
+        if re.fullmatch(pattern, name):
+            files.remove(paths.join(folder, name))
+    files.remove_if_empty(folder)
 
 
 def remove_old_runs(root: str, keep: int, in_use: Collection[str]) -> None:

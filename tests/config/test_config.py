@@ -64,6 +64,7 @@ def test_every_fault_is_named_at_once():
         ("table=main.b", 'exactly one of "path" and "table"'),
         ("name=../up", "only letters"),
         ("encoding=shift_jis", "single-byte"),
+        ("combine=[[dob, surname], [dob, x]]", "is combined twice"),
         ("incremental=true", "model: latest"),
         ("identifiers.nobody.kind=name", 'has no "nobody"'),
     ],
@@ -96,6 +97,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_values_stay_as_typed():
     assert parse().secondaries[0].identifiers[1].missing == ("1900-01-01", "007", "no")
+    assert parse("primary.name=2020_21").primary.name == "2020_21"
     assert parse("output.path=2020").output.path == "2020"
 
 

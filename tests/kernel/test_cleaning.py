@@ -23,6 +23,10 @@ def clean(values, style="text", **options):
         ("text", ["-1.50", "-1,5"], "-1.5"),
         ("text", ["19800223", "23 Feb 1980", "23/02/1980", "1980-02-23 00:00:00"], "19800223"),
         ("date", ["February 3rd, 1980", "03FEB1980", "3.2.1980", "1980-2-3T10:15Z"], "19800203"),
+        ("text", ["22-33-4455", "22334455"], "22334455"),
+        ("code", ["12-03-1980", "12031980"], "12031980"),
+        ("text", ["N/A\x1fAnn", "Ann\x1f--"], "ann"),
+        ("point", ["51.5\x1f-0.1"], "51.5 -0.1"),
         ("name", ["Dr. Anna", "mrs anna", "Anna"], "anna"),
         ("sex", ["F", "Female", "woman"], "f"),
         ("address", ["12 North Street", "12, N. St."], "12nst"),
@@ -48,8 +52,8 @@ def test_different_values_stay_different(values):
 
 
 def test_placeholders_are_missing_in_any_spelling():
-    values = ["Unknown ", "01/01/1900", "smith"]
-    assert clean(values, placeholders=("UNKNOWN", "1900-01-01")) == [None, None, "smith"]
+    values = ["Unknown ", "01/01/1900", "UNKNOWN\x1funknown", "smith"]
+    assert clean(values, placeholders=("UNKNOWN", "1900-01-01")) == [None, None, None, "smith"]
 
 
 def test_cleaning_can_be_turned_off():

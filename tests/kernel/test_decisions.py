@@ -55,6 +55,7 @@ def decide(values, by_score=False, one_to_one=True, threshold=0.5, review=None, 
         ({"ax": SURE, "bx": 100}, {}, {"a": "x", "b": "taken"}),
         ({"ax": SURE, "bx": 100, "by": 0.01}, {}, {"a": "x", "b": "taken"}),
         ({"ax": SURE, "bx": 100, "by": 10}, {}, {"a": "x", "b": "y"}),
+        ({"ax": SURE, "ay": SURE, "by": 20}, {}, {"a": "x", "b": "taken"}),
         ({"ax": SURE, "bx": SURE}, {}, {"a": "tied", "b": "tied"}),
         ({"ax": SURE, "bx": 100}, {"one_to_one": False}, {"a": "x", "b": "x"}),
         (

@@ -270,3 +270,16 @@ def test_twenty_identifiers_of_four_levels(spark):
     with link(primary, secondary, settings) as linkage:
         assert linkage.model.counts.patterns is None
         assert set(rows(linkage.links, *IDS)) == {(id, id) for id in range(500, 1000)}
+
+
+@pytest.mark.parametrize(
+    ("identifier", "values", "words"),
+    [
+        ({}, ("25121980", "25/12/1980"), "does not read as dates"),
+        ({"compare": "numeric", "levels": [1]}, ("1.234", "1234"), 'Set decimal: ","'),
+    ],
+)
+def test_a_value_that_could_mean_two_things_is_asked_about(spark, identifier, values, words):
+    primary, secondary = (spark.createDataFrame([(1, value)], ["id", "v"]) for value in values)
+    with pytest.raises(InputError, match=words):
+        link(primary, secondary, {"identifiers": [{"name": "v"} | identifier]})

@@ -89,6 +89,7 @@ def test_awkward_column_names_and_csv_input_change_no_link(spark, first, tmp_pat
     assert {(int(a), b and int(b), p) for a, b, p in found} == set(expected)
     assert run.secondaries["register"].links.columns[4] == "first name_state"
     assert run.linked.columns[-1] == "=1+1"
+    assert bool(list(tmp_path.glob("out/runs/*/linked"))) == (kind == "csv")
 
 
 def test_a_retry_reuses_work_until_an_input_changes(spark, first, model_path, tmp_path):

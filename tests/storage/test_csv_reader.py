@@ -5,6 +5,7 @@ import pytest
 from linkage_spark.config.source import Table
 from linkage_spark.errors import InputError
 from linkage_spark.storage import inputs
+from linkage_spark.storage.csv_reader import _find_header
 from linkage_spark.storage.faults import input_faults
 from linkage_spark.storage.paths import Resolver
 
@@ -92,3 +93,15 @@ def test_missing_and_damaged_files(spark, tmp_path):
         read(spark, tmp_path / "absent.csv")
     with pytest.raises(InputError, match="is damaged or is not Parquet"):
         read(spark, tmp_path / "a.parquet", CLEAN)
+
+
+def test_a_cell_that_looks_like_rows_can_be_trusted(spark, tmp_path):
+    content = 'id,name,note\n1,a,"x\n2,b,y"\n'
+    assert read(spark, tmp_path / "a.csv", content, multiline=True)[0] == [("1", "a", "x\n2,b,y")]
+
+
+@pytest.mark.parametrize(
+    "lines", [[",id,name", "0,p1,Maria"], ["Title;;", "n;id;name", "0;p1;a, b, c, d", "1;p2;e"]]
+)
+def test_with_no_columns_named_a_record_is_not_taken_for_the_header(lines):
+    assert _find_header(lines, Table(path="a.csv"), []).names[1:] == ["id", "name"]

@@ -27,11 +27,13 @@ def test_retention_removes_only_our_old_runs(tmp_path):
     start(tmp_path, "going", publish=False)
     abandoned = start(tmp_path, "abandoned", publish=False)
     save(abandoned.path("run.json"), runs.Started(started=runs.now() - timedelta(days=8)))
-    (tmp_path / "runs/annotated/notes.txt").write_text("mine")
+    (tmp_path / "runs/annotated/secondaries/b/links").mkdir(parents=True)
+    (tmp_path / "runs/annotated/secondaries/b/notes.txt").write_text("mine")
     (tmp_path / "runs/foreign/linked").mkdir(parents=True)
     runs.remove_old_runs(str(tmp_path), 2, [str(tmp_path / "runs/model/secondaries/model.json")])
     left = {path.name: len(list(path.iterdir())) for path in (tmp_path / "runs").iterdir()}
     assert left == {"a": 3, "b": 3, "model": 3, "going": 2, "annotated": 1, "foreign": 1}
+    assert [path.name for path in tmp_path.glob("runs/annotated/*/*/*")] == ["notes.txt"]
 
 
 def test_a_second_attempt_never_writes_over_the_first(tmp_path):

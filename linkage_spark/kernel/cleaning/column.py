@@ -22,8 +22,10 @@ from linkage_spark.maths.patterns import Flags
 
 MAX_VALUE_LENGTH = 1000
 MAX_LIST_LENGTH = 100
+PART_SEPARATOR = "\x1f"
+"""Joins the columns of an identifier that has several."""
 
-Style = Literal["text", "name", "sex", "address", "date", "number", "point", "none"]
+Style = Literal["text", "code", "name", "sex", "address", "date", "number", "point", "none"]
 Findings = dict[str, Flags]
 
 # Spellings of "no value" that cannot be a name, unlike NA, NULL and NaN.
@@ -62,7 +64,9 @@ class Cleaner:
     def _clean_strings(self, column: pa.Array) -> tuple[pa.Array, Counter[str]]:
         encoded = column.cast(pa.string()).dictionary_encode()
         too_long = pc.greater(pc.utf8_length(encoded.dictionary), MAX_VALUE_LENGTH)
-        values, findings = self._respell(null_where(encoded.dictionary, too_long))
+        values = null_where(encoded.dictionary, too_long)
+        values = update_where(values, pc.match_substring(values, PART_SEPARATOR), self._join_parts)
+        values, findings = self._respell(values)
         if self.placeholders:  # in any spelling, and even if cleaning cannot read them
             declared = pa.array(self.placeholders, pa.string())
             is_placeholder = pc.or_(
@@ -78,6 +82,13 @@ class Cleaner:
         tally["missing"] = cleaned.null_count
         return cleaned, tally
 
+    def _join_parts(self, values: pa.Array) -> pa.Array:
+        """Without the parts that are missing, or two such would agree."""
+        lists = pc.split_pattern(values, PART_SEPARATOR)
+        parts, _ = Cleaner(placeholders=self.placeholders)._clean_strings(lists.flatten())
+        kept = pc.if_else(parts.is_valid(), lists.flatten(), "")
+        return pc.binary_join(make_lists(kept, list_ranges(lists)[1]), " ")
+
     def _respell(self, values: pa.Array) -> tuple[pa.Array, Findings]:
         if self.style == "none":
             return null_where(values, pc.equal(pc.utf8_trim_whitespace(values), "")), {}
@@ -90,13 +101,17 @@ class Cleaner:
     def _respell_text(self, folded: pa.Array) -> tuple[pa.Array, Findings]:
         if self.style in _REWRITES:
             folded = _REWRITES[self.style](folded)
-        values, findings = self._respell_dates(folded)
+        values, findings = (folded, {}) if self.style == "code" else self._respell_dates(folded)
         decimal = pc.match_substring_regex(values, numbers.DECIMAL)
         values = pc.if_else(
             decimal, update_where(values, decimal, numbers.trim_decimal), text.squeeze(values)
         )
         values = null_where(values, pc.is_in(values, pa.array(["", "00000000"])))
         if self.style != "date":
+            digits = dates.keep_date_digits(
+                null_where(values, pc.invert(pc.ascii_is_decimal(values)))
+            )
+            findings["real_date"] = ~np.isnan(dates.day_numbers(digits))
             return numbers.drop_leading_zeros(values), findings
         values = dates.keep_date_digits(values)
         findings["invalid"] = flags(folded.is_valid()) & np.isnan(dates.day_numbers(values))

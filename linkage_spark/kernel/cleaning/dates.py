@@ -9,7 +9,7 @@ from linkage_spark.maths.patterns import Flags, Floats
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4})"
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>(?:[01]\d|20)\d\d)"
 _NAMED_DAY = _DAY + "(?:st|nd|rd|th)?"
 _GAP, _LOOSE_GAP = r"(?:[-/ ]|\. ?)", r"[-/., ]*"
 
@@ -21,7 +21,8 @@ _UNAMBIGUOUS = [
     f"^{_YEAR}{_LOOSE_GAP}{_NAME}{_LOOSE_GAP}{_DAY}$",
 ]
 _COMPACT_YEAR_LAST = r"^(\d?\d)(\d\d)((?:19|20)\d\d)$"
-_SHORT_YEAR = rf"^\d\d?{_GAP}(?:\d\d?|[a-z]{{3}}){_GAP}\d\d$"
+_TO_31 = r"(?:[0-2]?\d|3[01])"
+_SHORT_YEAR = rf"^{_TO_31}{_GAP}(?:{_TO_31}|[a-z]{{3}}){_GAP}\d\d$"
 
 ANY_TIME = r"[t ]\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?\d\d)?$"
 MIDNIGHT = r"[t ](00?:00(:00(\.0+)?)?|12:00(:00)? ?am)(z|\+00:?00)?$"

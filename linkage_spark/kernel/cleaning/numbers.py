@@ -10,7 +10,7 @@ DECIMAL = r"^(-?\d+[.,]\d{1,2}|-?\d+\.\d+|-\d+)$"
 MARKS = {
     "ambiguous_comma": r"^[-+]?[1-9]\d{0,2},\d{3}$",
     "ambiguous_point": r"^[-+]?[1-9]\d{0,2}\.\d{3}$",
-    "decimal_comma": r",\d\d?$",
+    "decimal_point": r"\.(\d\d?|\d{4,})$|(\b0|\d{4})\.",
 }
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$"
 

@@ -1,22 +1,34 @@
-"""Writes a run's published tables in the output's format."""
+"""The Delta tables of an output, which each run replaces once all its work has succeeded."""
 
-from pyspark.sql import DataFrame
+from typing import TypeVar
 
 from linkage_spark.pipeline.estimation import table_names
 from linkage_spark.pipeline.sources import Sources
 from linkage_spark.storage import delta, outputs, paths
-from linkage_spark.storage.manifest import Stored
-from linkage_spark.storage.runs import RunFolder
+from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored
+from linkage_spark.storage.runs import RUN_TABLES
+
+Entry = TypeVar("Entry", LinkedSecondary, Manifest)
 
 
-def write_output(sources: Sources, folder: RunFolder, name: str, frame: DataFrame) -> Stored:
-    """Into the run's folder or, for Delta, in place of the stable table of that name."""
-    output = sources.config.output
-    if not output.is_delta:
-        return outputs.write_table(frame, folder.root, folder.fresh(name), output.format)
-    stored, sql_name = _claim(sources, name)
-    version = delta.replace(frame, sql_name, _owner(sources), folder.run_id)
-    return stored.model_copy(update={"version": version})
+def replace_stable_tables(sources: Sources, manifest: Manifest) -> Manifest:
+    """Copy the run's tables into them, and name those versions instead."""
+
+    def promote(entry: Entry, parts: tuple[str, ...], prefix: str = "") -> Entry:
+        replaced = {}
+        for part in parts:
+            if working := getattr(entry, part):
+                stored, sql_name = _claim(sources, prefix + part)
+                frame = outputs.open_table(sources.spark, sources.output_root, working)
+                version = delta.replace(frame, sql_name, _owner(sources), manifest.run_id)
+                replaced[part] = stored.model_copy(update={"version": version})
+        return entry.model_copy(update=replaced)
+
+    secondaries = {
+        name: promote(entry, ("links", "candidates", "changes"), f"{name}_")
+        for name, entry in manifest.secondaries.items()
+    }
+    return promote(manifest, RUN_TABLES).model_copy(update={"secondaries": secondaries})
 
 
 def check_stable_tables(sources: Sources) -> None:
