@@ -102,6 +102,19 @@ def partners(overlap):
     return firsts + (np.arange(1000) >= overlap * 1000), firsts
 
 
+def catalogues(overlap, duplicates=0, colours=6):
+    """Products in ranges of three, which differ in colour and in the end of their model code."""
+    order = np.random.default_rng(1).permutation(3000 - round(overlap * 1500))
+    products = order[:1500], np.concatenate([order[-1500:], order[len(order) - duplicates :]])
+
+    def end_codes(*files):
+        for values, product in zip(files, products, strict=True):
+            values[2] = np.where(values[2] < 0, -1, values[2] // 3 * 3 + product % 3)
+
+    fields = [(600, 3), (9000, 3), (30_000, 3), (3000, 3), (40, 3), (colours, 1)]
+    return make_case(fields=fields, errors=0.02, edit=end_codes, people=products)
+
+
 def scramble(identifiers, share):
     """An edit that gives some primary records another's values of these identifiers."""
 
@@ -225,6 +238,38 @@ def test_identifiers_that_are_often_wrong_do_not_make_matches_relatives(identifi
     calibration = case.fit()
     assert (calibration.failure, calibration.relatives_differ_on) == (None, ())
     assert case.f1(calibration) > 0.95
+
+
+# At 5% there are 75 matches beside three times as many siblings that differ in one digit only.
+@pytest.mark.parametrize(
+    ("overlap", "duplicates", "tolerance"), [(0.05, 0, 0.5), (0.05, 100, 0.5), (0.3, 0, 0.1)]
+)
+def test_products_of_one_range_are_not_taken_for_duplicates(overlap, duplicates, tolerance):
+    case = catalogues(overlap, duplicates)
+    calibration = case.fit()
+    assert calibration.failure is None
+    matched = len(set(case.pairs.owner[case.true]))
+    assert calibration.expected_matches == pytest.approx(matched, rel=tolerance)
+    assert case.f1(calibration) > 0.9
+
+
+@pytest.mark.parametrize("colours", [1, 6])
+def test_catalogues_that_share_ranges_but_no_product_have_no_links(colours):
+    case = catalogues(0, colours=colours)
+    calibration = case.fit()
+    assert calibration.failure is None
+    assert (case.probabilities(calibration) > 0.5).sum() <= 1
+
+
+def test_duplicates_with_a_worthless_identifier_are_not_taken_for_siblings():
+    def shuffle_sex(_, secondary):
+        secondary[4] = np.roll(secondary[4], 7)
+
+    case = make_case(overlap=0.05, duplicates=200, errors=0.02, edit=shuffle_sex)
+    calibration = case.fit()
+    assert calibration.failure is None
+    linked = case.pairs.owner[case.true & (case.probabilities(calibration) > 0.3)]
+    assert len(set(linked)) > 0.7 * 75
 
 
 @pytest.mark.parametrize("overlap", [0, 0.5])

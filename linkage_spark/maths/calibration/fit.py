@@ -32,6 +32,7 @@ _NEGLIGIBLE_ODDS = 1e-5
 _LEAST_AGREEING = 0.1
 _SURE = 0.9
 _LEAST_SURE = 0.02
+_ROOM_PER_ANCHOR = 0.1
 
 
 def calibrate(
@@ -137,6 +138,9 @@ def _alternate(tally: Tally, seeds: Floats, files: _Files, ceiling: Floats) -> _
     """No pattern teaches more matches than its `ceiling`, lest relatives creep back among them."""
     rates, matched = Rates(tally, seeds), seeds
     rounds, converged, real = 0, False, False
+    ceiling = np.minimum(ceiling, _room_beside_siblings(tally))
+    # Decoys may understate siblings with faults: learn those from the candidates before any match.
+    prior_rounds = _DECOY_ROUNDS + 1 if tally.siblings.any() else _PRIOR_ROUNDS
     while rounds < _MOST_ROUNDS and not converged:
         rounds += 1
         odds = rates.odds * files.saturation(matched, files.primary_size)
@@ -147,7 +151,7 @@ def _alternate(tally: Tally, seeds: Floats, files: _Files, ceiling: Floats) -> _
         # Matches that are not yet recognised would teach the fit that they are non-matches.
         unmatched = np.maximum(tally.candidates - taught * (real | tally.anchors), 0)
         rates.learn_non_matches(unmatched if rounds > _DECOY_ROUNDS else None)
-        real = real or (rounds > _PRIOR_ROUNDS and _are_real(tally, matched))
+        real = real or (rounds > prior_rounds and _are_real(tally, matched))
         if real:
             rates.learn_matches()
         settled = np.abs(matched - previous).sum() < _TOLERANCE * (matched.sum() + _FEW_MATCHES)
@@ -157,6 +161,12 @@ def _alternate(tally: Tally, seeds: Floats, files: _Files, ceiling: Floats) -> _
     of_pairs[live] = probabilities
     suspects = find_suspects(tally, matched, rates.true_decoys)
     return _Fit(rates, of_pairs, matched, suspects, rounds, converged)
+
+
+def _room_beside_siblings(tally: Tally) -> Floats:
+    """The most matches by pattern. Decoys can overstate siblings, so some room is always left."""
+    left = tally.candidates - tally.siblings / tally.exposure
+    return np.maximum(left, _ROOM_PER_ANCHOR * tally.candidates[tally.anchors].sum())
 
 
 def _seeds(tally: Tally, scores: Floats) -> Floats:

@@ -78,6 +78,7 @@ class Rates:
         unmatched = np.zeros_like(per_anchor) if unmatched is None else unmatched
         self.rejected = without_duplicates(unmatched, self._non_matches)
         self.true_decoys = without_duplicates(tally.decoys, self._decoy_rates)
+        self.true_decoys = np.maximum(self.true_decoys, tally.siblings)
         self._duplicates = tally.decoys - self.true_decoys
         counts = self.rejected + self.true_decoys
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkage_spark.maths.calibration.sample import PairSample
+from linkage_spark.maths.calibration.siblings import find_siblings
 from linkage_spark.maths.patterns import MISSING, Flags, Floats, States, distinct_patterns
 
 _USUAL_AGREEMENT = 0.8
@@ -46,9 +47,16 @@ class Tally:
         self.log_chance = log_product(self.chance_shares, self.patterns) + self.log_compared
         """The log of the number of candidates that independent identifiers give by chance."""
         seen = (self.candidates + self.decoys) / (1 + self.exposure)
-        self.agreeing = self._agrees_throughout()
-        self.anchors = self.agreeing & (self.log_chance < np.log(_ANCHOR_CHANCE * seen))
+        agreeing = self._agrees_throughout()
+        anchors = agreeing & (self.log_chance < np.log(_ANCHOR_CHANCE * seen))
+        siblings, typical = find_siblings(
+            self.patterns, self.chance_shares, self.decoys, anchors, seen * self.exposure
+        )
+        self.agreeing = agreeing & ~typical
+        self.anchors = anchors & ~typical
         """Agreeing patterns that are far more frequent than chance explains."""
+        self.siblings = siblings * ~self.anchors
+        """Decoys that cannot be put down to duplicates, however alike they are."""
 
     def add_decoys(self, non_matches: Floats) -> None:
         """Make up the decoys to what these candidates would have had, were the files alike."""
