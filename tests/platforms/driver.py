@@ -32,11 +32,10 @@ def results(run):
     for name, each in run.secondaries.items():
         tables |= {f"{name} links": each.links, f"{name} candidates": each.candidates}
 
-    # Other builds of NumPy may round the last digits differently.
-    def rounded(row):
-        return [round(cell, 6) if isinstance(cell, float) else cell for cell in row]
-
-    return {name: sorted(map(rounded, table.collect()), key=repr) for name, table in tables.items()}
+    return {
+        name: sorted(map(list, table.collect()), key=lambda row: row[:2])
+        for name, table in tables.items()
+    }
 
 
 def main(platform, path, *steps):

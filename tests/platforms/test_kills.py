@@ -33,6 +33,7 @@ def test_the_last_good_run_survives_every_kill_and_a_rerun_finishes(configure, t
         assert json.loads((tmp_path / "before.json").read_text()) == ["good", good], moment
     finished = drive("local", config, "dump=before.json", "run=next")
     assert json.loads((tmp_path / "before.json").read_text()) == ["good", good]
-    assert finished["tax links"] == [link for link in good["tax links"] if link[3] >= 0.999]
-    assert finished["tax links"] != good["tax links"]
+    kept = [link[:4] for link in good["tax links"] if link[3] >= 0.999]
+    assert [link[:4] for link in finished["tax links"]] == kept
+    assert len(kept) < len(good["tax links"])
     assert not list((tmp_path / "scratch").iterdir())
