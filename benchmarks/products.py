@@ -1,4 +1,4 @@
-"""Two invented product catalogues: data that is not people, and that no default was chosen on.
+"""Two invented product catalogues: data that is not people.
 
 Products come in ranges. Those of a range share brand, name and category, and differ in colour,
 weight and the end of their model code. The shop's catalogue is far worse kept than the maker's.

@@ -53,7 +53,7 @@ def test_init_matches_columns_and_its_config_runs(spark, tmp_path, monkeypatch, 
     main(["init", "a.csv", "b.parquet"])
     [secondary] = load_config("job.yaml").secondaries
     assert (secondary.id, list(secondary.transfer)) == ("Rec ID", ["income"])
-    assert {each.secondary_column: each.kind for each in secondary.identifiers} == dict(
+    assert {each.secondary_column[0]: each.kind for each in secondary.identifiers} == dict(
         zip(names[1:-1], ["name", "name", "date", "postcode", None, "sex"], strict=True)
     )
     main(["run", "job.yaml"])

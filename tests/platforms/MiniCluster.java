@@ -6,7 +6,7 @@ import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.MiniYARNCluster;
 
-/** HDFS and YARN on loopback, until standard input closes. Writes FOLDER/conf/core-site.xml. */
+/** HDFS and YARN on loopback, until standard input closes. Clients use FOLDER/conf. */
 public class MiniCluster {
   public static void main(String[] arguments) {
     try {
@@ -44,8 +44,10 @@ public class MiniCluster {
       client.set(key, yarn.getConfig().get(key));
     }
     new File(folder, "conf").mkdirs();
-    try (Writer file = new FileWriter(new File(folder, "conf/core-site.xml"))) {
-      client.writeXml(file);
+    for (String site : new String[] {"core", "hdfs", "yarn"}) {
+      try (Writer file = new FileWriter(new File(folder, "conf/" + site + "-site.xml"))) {
+        client.writeXml(file);
+      }
     }
     System.out.println("ready");
     System.in.read();
