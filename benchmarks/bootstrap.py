@@ -5,13 +5,15 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from pyarrow import parquet
 
 import linkage_spark
 from benchmarks.harness import METHOD, measure, write_job
 from linkage_spark.pipeline.job import fit_only
 from linkage_spark.pipeline.session import spark_for
+from linkage_spark.synthetic import make_registries
 
-RECORDS = 1000
+POPULATION, RECORDS, SHARED = 20_000, 1000, 700
 
 
 def cost(folder: Path) -> None:
@@ -24,12 +26,18 @@ def cost(folder: Path) -> None:
 
 
 def coverage(folder: Path, files: int) -> None:
-    """Fits many pairs of files with the same sizes and overlap."""
+    """Fits many pairs of files with the same sizes and overlap, drawn from one population."""
+    everyone = [
+        table.sort_by("person") for table in make_registries(POPULATION, POPULATION, overlap=1)
+    ]
+    config = linkage_spark.load_config(write_job(folder, 1, 1), ["secondaries.0.fit.bootstrap=200"])
     weights, intervals = [], []
     with spark_for() as spark:
         for seed in range(files):
-            path = write_job(folder / str(seed), RECORDS, RECORDS, seed)
-            config = linkage_spark.load_config(path, ["secondaries.0.fit.bootstrap=200"])
+            people = np.random.default_rng(seed).choice(POPULATION, 2 * RECORDS - SHARED, False)
+            drawn = people[:RECORDS], people[-RECORDS:]
+            for source, table, rows in zip(config.tables(), everyone, drawn, strict=True):
+                parquet.write_table(table.take(rows), source.path)
             [model] = fit_only(spark, config).values()
             weights.append([table[-1] for table in model.scaling.weights.values()])
             intervals.append([table[-1] for table in model.scaling.intervals.values()])
