@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.kernel.hashing import NO_KEY, Hashes
 from linkage_spark.kernel.records import hash_column_name
-
-Shares = NDArray[np.float32]
+from linkage_spark.maths.calibration.sample import Frequencies
 
 
 @dataclass(frozen=True)
@@ -20,10 +18,10 @@ class ValueFrequencies:
     """The hashes of an identifier's common values, their shares, and one share for the rest."""
 
     hashes: Hashes
-    shares: Shares
+    shares: Frequencies
     rare: float
 
-    def of(self, hashes: Hashes) -> Shares:
+    def of(self, hashes: Hashes) -> Frequencies:
         shares = np.append(self.shares, np.float32(self.rare))
         found = shares[pd.Index(self.hashes).get_indexer(hashes)]
         return np.where(hashes == NO_KEY, np.float32("nan"), found)
@@ -31,7 +29,7 @@ class ValueFrequencies:
 
 def frequency_columns(
     records: pa.Table, frequencies: Sequence[ValueFrequencies | None]
-) -> dict[str, Shares]:
+) -> dict[str, Frequencies]:
     return {
         f"share{j}": table.of(to_numpy(records[hash_column_name(j)]))
         if table
@@ -40,6 +38,6 @@ def frequency_columns(
     }
 
 
-def frequency_matrix(records: pa.Table, fields: int) -> Shares:
+def frequency_matrix(records: pa.Table, fields: int) -> Frequencies:
     """The columns of `frequency_columns`, with a row for each field."""
     return np.stack([to_numpy(records[f"share{j}"]) for j in range(fields)])

@@ -1,7 +1,7 @@
 """A config's stages: all in one session, or each as a job of its own that shares a run id."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 
 from pyspark.sql import SparkSession
 
@@ -111,9 +111,8 @@ def check(spark: SparkSession, config: Config, name: str | None = None) -> dict[
     sources, forecasts = Sources(spark, config), {}
     _check_set_up(sources, config.select(name))
     for secondary in config.select(name):
-        with closing(sources.scratch()) as scratch:
-            model = saved_model(sources, secondary)
-            linker = Linker(sources.both(secondary), secondary, scratch, model)
+        model = saved_model(sources, secondary)
+        with _linker(sources, secondary, model) as linker:
             forecasts[secondary.name] = linker.forecast()
             for diagnostic in linker.records.diagnostics():
                 log.warning("%s", diagnostic)
@@ -130,16 +129,19 @@ def fit_only(spark: SparkSession, config: Config, name: str | None = None) -> di
     """Each secondary's model, with nothing linked or written."""
     sources, models = Sources(spark, config), {}
     for secondary in config.select(name):
-        with closing(sources.scratch()) as scratch:
-            saved = saved_model(sources, secondary)
-            models[secondary.name] = Linker(
-                sources.both(secondary), secondary, scratch, saved
-            ).model
+        with _linker(sources, secondary, saved_model(sources, secondary)) as linker:
+            models[secondary.name] = linker.model
     return models
 
 
+@contextmanager
+def _linker(sources: Sources, secondary: Secondary, model: Model | None) -> Iterator[Linker]:
+    with closing(sources.scratch()) as scratch:
+        yield Linker(sources.both(secondary), secondary, scratch, model)
+
+
 def _check_set_up(sources: Sources, secondaries: Sequence[Secondary]) -> None:
-    """What can be refused from names alone, before any secondary's long work."""
+    """What can be refused before any secondary's long work."""
     runs.published(sources.output_root)
     log.info("Opening the inputs")
     for secondary in secondaries:
