@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from linkage_spark.kernel.arrays import to_numpy, whole
 from linkage_spark.kernel.contest import FORCED, reserve
-from linkage_spark.kernel.hashing import mix
+from linkage_spark.kernel.hashing import Hashes, mix
 from linkage_spark.kernel.parcels import Parcel
 from linkage_spark.kernel.records import SIDES, hash_ids
 from linkage_spark.kernel.scoring import PAIRS, PRUNED, Scorer
@@ -20,16 +19,19 @@ from linkage_spark.stages.census import Census
 from linkage_spark.stages.exchange import map_parcels
 from linkage_spark.stages.listed import ID_COLUMNS, match_ids, score_listed
 from linkage_spark.stages.prepare import Input, Records
+from linkage_spark.stages.survey.transport import to_arrow
 
 log = logging.getLogger("linkage_spark")
+
+IdPairs = list[tuple[str, str]]
 
 
 class Overrides(NamedTuple):
     """Pairs of ids as text. A review sheet is small enough for the driver."""
 
     origin: str
-    matches: list[tuple[str, str]]
-    non_matches: list[tuple[str, str]]
+    matches: IdPairs
+    non_matches: IdPairs
 
 
 def apply_overrides(
@@ -41,32 +43,12 @@ def apply_overrides(
     one_to_one: bool,
     settled: DataFrame | None,
 ) -> DataFrame:
-    # Two matches for one record are duplicates in the other file, and a clerk has not chosen one.
-    uses = [Counter(pair[side] for pair in overrides.matches) for side in range(1 + one_to_one)]
-    unique = [
-        pair
-        for pair in overrides.matches
-        if all(n[id] == 1 for n, id in zip(uses, pair, strict=False))
-    ]
-    if shared := len(overrides.matches) - len(unique):
-        log.warning(
-            "%s has %d matches that share a record; the model decides those.",
-            overrides.origin,
-            shared,
-        )
-    schema = ", ".join(f"{name} string" for name in ID_COLUMNS)
-    listed = scored.sparkSession.createDataFrame(unique, schema)
-    matches = match_ids(Input(listed, overrides.origin, ID_COLUMNS[0]), records.inputs).dropna()
-    present = matches.selectExpr("CAST(primary_id AS string)").collect()
-    if gone := len(unique) - len(present):
+    unique = _unambiguous(overrides, one_to_one)
+    matches = _present(unique, records)
+    decided, _ = _id_hashes(matches)
+    if gone := len(unique) - len(decided):
         log.warning("%s has %d match(es) whose records are gone.", overrides.origin, gone)
-    decided = hash_ids(SIDES[0], pa.array([row[0] for row in present], pa.string()))
-    rejected = mix(
-        *(
-            hash_ids(side, pa.array([pair[n] for pair in overrides.non_matches], pa.string()))
-            for n, side in enumerate(SIDES)
-        )
-    )
+    rejected = mix(*_id_hashes(_present(overrides.non_matches, records)))
 
     def withdraw(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
         for kind, table, _ in parcels:
@@ -88,3 +70,30 @@ def apply_overrides(
         matches = matches.join(settled, "primary_id", "left_anti")
     forced = score_listed(matches, records, census, replace(scorer, least_score=0))
     return map_parcels(scored, withdraw).union(map_parcels(forced, force))
+
+
+def _unambiguous(overrides: Overrides, one_to_one: bool) -> IdPairs:
+    """Two matches for one record are duplicates in the other file, and a clerk has not chosen."""
+    primaries, secondaries = (Counter(pair[n] for pair in overrides.matches) for n in (0, 1))
+    unique = [
+        (primary, secondary)
+        for primary, secondary in overrides.matches
+        if primaries[primary] == 1 and (secondaries[secondary] == 1 or not one_to_one)
+    ]
+    if shared := len(overrides.matches) - len(unique):
+        message = "%s has %d matches that share a record; the model decides those."
+        log.warning(message, overrides.origin, shared)
+    return unique
+
+
+def _present(pairs: IdPairs, records: Records) -> DataFrame:
+    """With typed ids, and without the pairs whose records are gone."""
+    schema = ", ".join(f"{name} string" for name in ID_COLUMNS)
+    listed = records.parcels.sparkSession.createDataFrame(pairs, schema)
+    return match_ids(Input(listed, "the overrides", ID_COLUMNS[0]), records.inputs).dropna()
+
+
+def _id_hashes(pairs: DataFrame) -> list[Hashes]:
+    """From typed ids, as the records' own are: Spark and Arrow spell 1.0 differently."""
+    table = to_arrow(pairs)
+    return [hash_ids(side, whole(table[f"{side}_id"])) for side in SIDES]

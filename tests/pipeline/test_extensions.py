@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from pyspark.sql import functions as F
 
 import linkage_spark
 from linkage_spark.config.settings import Method
@@ -20,11 +21,11 @@ from tests.jobs import METHOD, REGISTER, SURVEY, frame, make_job, rows
 IDS = ["primary_id", "secondary_id"]
 
 
-def make_linker(frames, method, scratch):
+def make_linker(frames, method, scratch, model=None):
     inputs = {
         side: Input(each, side, "id", Spelling()) for side, each in zip(SIDES, frames, strict=True)
     }
-    return Linker(inputs, Method.parse(method, "method"), scratch)
+    return Linker(inputs, Method.parse(method, "method"), scratch, model)
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,18 @@ def test_overrides_force_and_forbid_links(linker, decided):
     assert not {(a, a_link), (b, b_link), (c, c_link)} & set(rows(after.links, *IDS))
     statuses = dict(rows(after.unlinked))
     assert (statuses[b], statuses[c]) == ("taken", "below_threshold") and a not in statuses
+
+
+def test_overrides_find_ids_that_are_doubles(spark, linker, decided):
+    (a, _), (b, b_link), (c, c_link) = rows(decided.links.where("score = 100"), *IDS)[:3]
+    frames = [
+        frame(spark, each).withColumn("id", F.expr("double(id)")) for each in (SURVEY, REGISTER)
+    ]
+    overrides = Overrides("sheet", [(f"{a}.0", f"{b_link}.0")], [(f"{c}.0", f"{c_link}.0")])
+    with closing(Scratch()) as scratch:
+        doubles = make_linker(frames, linker.method, scratch, linker.model)
+        links = doubles.link(overrides=overrides).links
+        assert rows(links.where(F.col("primary_id").isin(a, b, c)), *IDS) == [(a, b_link)]
 
 
 def test_draws_follow_their_group_whatever_the_partitions(spark):
