@@ -28,10 +28,10 @@ class Increment:
     ) -> None:
         self._sources = sources
         inputs = sources.both(secondary)
-        self._digests = [
+        self._primaries, self._secondaries = (
             scratch.keep(increment.digests(inputs[side], secondary.identifiers, side))
             for side in SIDES
-        ]
+        )
         self.basis = digest(
             model,
             sources.overrides(secondary),
@@ -52,32 +52,32 @@ class Increment:
             for role, snapshot in snapshots.items()
             if role != PRIMARY
         )
-        primaries, secondaries = self._digests
         self.settled = scratch.keep(
             increment.settled_records(
                 self._open(self._memory.records),
                 self._open(self._memory.unlinked),
-                primaries,
-                secondaries,
+                self._primaries,
+                self._secondaries,
                 changed,
             )
         )
         self.primary = increment.mark_wanted(self.primary, self.settled)
 
     def merge(self, new: Decided) -> Decided:
-        if self._memory is None or self.settled is None:
+        memory, settled = self._memory, self.settled
+        if memory is None or settled is None:
             return new
-        merged = {
-            name: increment.carry_over(
-                getattr(new, name), self._open(getattr(self._memory, name)), self.settled
-            )
-            for name in ("links", "candidates", "unlinked")
-        }
-        return Decided(**merged, threshold=new.threshold)
+        # A settled record's other candidates may have left the secondary since.
+        candidates = self._open(memory.candidates).join(self._secondaries, "secondary_id", "semi")
+        return Decided(
+            links=increment.carry_over(new.links, self._open(memory.links), settled),
+            candidates=increment.carry_over(new.candidates, candidates, settled),
+            unlinked=increment.carry_over(new.unlinked, self._open(memory.unlinked), settled),
+            threshold=new.threshold,
+        )
 
     def remember(self, links: DataFrame) -> DataFrame:
-        primaries, secondaries = self._digests
-        return increment.remember(primaries, secondaries, links)
+        return increment.remember(self._primaries, self._secondaries, links)
 
     def changes(self, links: DataFrame) -> DataFrame:
         return increment.changes(

@@ -146,9 +146,13 @@ def test_only_new_and_changed_records_are_linked_again(spark, first, tmp_path):
     assert after.summary.records == len(records)
     assert [path.name for path in (tmp_path / "out/runs").iterdir()] == ["b"]
 
-    write_source(tmp_path, "register", REGISTER.filter(pc.field("id") != freed))
-    changes = linkage_spark.run(spark, config, "c").secondaries["register"].changes
-    assert (-2, freed, None, "removed") in rows(changes)
+    links = dict(rows(after.links, *IDS))
+    spares = [b for a, b in rows(after.candidates, *IDS) if a in links and b not in links.values()]
+    removed = [freed, spares[0]]
+    write_source(tmp_path, "register", REGISTER.filter(~pc.field("id").isin(removed)))
+    last = linkage_spark.run(spark, config, "c").secondaries["register"]
+    assert (-2, freed, None, "removed") in rows(last.changes)
+    assert not [pair for pair in rows(last.candidates, *IDS) if pair[1] in removed]
 
 
 def test_delta_inputs_are_pinned_and_catalog_outputs_are_stamped(
