@@ -1,13 +1,13 @@
 """A linkage measured against the truth."""
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import ConfigDict, computed_field
+
+from linkage_spark.maths.value import Value
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True)
+class Accuracy(Value):
+    model_config = ConfigDict(extra="ignore")  # the computed fields are saved too
 
-
-class Accuracy(_Part):
     threshold: float
     links: int
     correct: int
@@ -35,7 +35,7 @@ class Accuracy(_Part):
         )
 
 
-class Band(_Part):
+class Band(Value):
     """Candidates in a tenth of the probability scale."""
 
     lower: float
@@ -44,13 +44,13 @@ class Band(_Part):
     share_true: float
 
 
-class PatternShare(_Part):
+class PatternShare(Value):
     states: list[int | None]
     matches: int
     share: float
 
 
-class Evaluation(_Part):
+class Evaluation(Value):
     by: str
     """What the thresholds are of: `probability` or `score`."""
     accuracy: Accuracy

@@ -5,18 +5,14 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from linkage_spark.maths.calibration import Calibration
 from linkage_spark.maths.patterns import Floats, States
 from linkage_spark.maths.terms import Term, scaling_scores
+from linkage_spark.maths.value import Value
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class FittedIdentifier(_Part):
+class FittedIdentifier(Value):
     name: str
     compare: str
     states: list[str]
@@ -24,7 +20,7 @@ class FittedIdentifier(_Part):
     """A digest of everything that decides a pair's state. The model fits only the same."""
 
 
-class Scaling(_Part):
+class Scaling(Value):
     """Each term is an identifier, or several combined under a name such as `month+year`."""
 
     weights: dict[str, list[float]]
@@ -35,12 +31,12 @@ class Scaling(_Part):
     """95% bootstrap intervals of the weights."""
 
 
-class PatternCount(_Part):
+class PatternCount(Value):
     states: list[int | None]
     count: float
 
 
-class Counts(_Part):
+class Counts(Value):
     """Counts of pairs. Those that stand for more pairs than were compared are not whole."""
 
     method: str
@@ -58,7 +54,7 @@ class Counts(_Part):
     """None if the identifiers can form too many patterns to list."""
 
 
-class Diagnostic(_Part):
+class Diagnostic(Value):
     identifier: str | None
     message: str
 
@@ -66,7 +62,7 @@ class Diagnostic(_Part):
         return f'"{self.identifier}" {self.message}.' if self.identifier else self.message
 
 
-class Model(_Part):
+class Model(Value):
     format: Literal[1] = 1
     identifiers: list[FittedIdentifier]
     blocking: list[list[str]]

@@ -1,30 +1,24 @@
 """How a linkage came out."""
 
-from pydantic import BaseModel, ConfigDict
+from linkage_spark.maths.value import Value
 
 
-class PassProfile(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class PassProfile(Value):
     keys: list[str]
     pairs: int
     """Including those that an earlier pass makes too."""
     without_key: tuple[int, int]
 
 
-class Profile(BaseModel):
+class Profile(Value):
     """What the two files were like. Each pair of numbers is the primary's, then the secondary's."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     records: tuple[int, int]
     missing: dict[str, tuple[int, int]]
     passes: list[PassProfile]
 
 
-class Summary(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Summary(Value):
     statuses: dict[str, int]
     """Primary records by status."""
     candidates: int

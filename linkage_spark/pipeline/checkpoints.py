@@ -5,23 +5,17 @@ from hashlib import sha256
 from typing import TypeVar
 
 from linkage_spark import __version__
+from linkage_spark.maths.value import Value
 from linkage_spark.pipeline.sources import Snapshots
-from linkage_spark.storage.manifest import (
-    LinkedSecondary,
-    Manifest,
-    Record,
-    Stored,
-    load_if_present,
-    save,
-)
+from linkage_spark.storage.manifest import LinkedSecondary, Manifest, Stored, load_if_present, save
 from linkage_spark.storage.runs import RunFolder
 
 
-class Checkpoint(Record):
+class Checkpoint(Value):
     basis: str
 
 
-class Pinned(Record):
+class Pinned(Value):
     inputs: Snapshots
 
 
@@ -38,8 +32,8 @@ class Assembled(Checkpoint):
     manifest: Manifest
 
 
-C = TypeVar("C", bound=Record)
-_NAMES: dict[type[Record], str] = {
+C = TypeVar("C", bound=Value)
+_NAMES: dict[type[Value], str] = {
     Pinned: "pin",
     FitDone: "fit",
     LinkDone: "link",

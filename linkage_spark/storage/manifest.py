@@ -3,23 +3,20 @@
 import json
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from linkage_spark.config.source import Format
 from linkage_spark.errors import LinkageError, OutputError
 from linkage_spark.maths.evaluation import Accuracy
 from linkage_spark.maths.summary import Profile, Summary
+from linkage_spark.maths.value import Value
 from linkage_spark.storage import files
 from linkage_spark.storage.inputs import Snapshot
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Stored(Record):
+class Stored(Value):
     path: str | None = None
     """Relative to the output folder."""
     table: str | None = None
@@ -29,7 +26,7 @@ class Stored(Record):
     """Spark's description of the columns, so that CSV and empty tables open with their types."""
 
 
-class Memory(Record):
+class Memory(Value):
     """What an incremental run leaves for the next, in Parquet."""
 
     basis: str
@@ -40,7 +37,7 @@ class Memory(Record):
     unlinked: Stored
 
 
-class LinkedSecondary(Record):
+class LinkedSecondary(Value):
     links: Stored
     candidates: Stored
     model: Stored
@@ -53,7 +50,7 @@ class LinkedSecondary(Record):
     memory: Memory | None = None
 
 
-class Manifest(Record):
+class Manifest(Value):
     format: Literal[1] = 1
     run_id: str
     finished: str = ""

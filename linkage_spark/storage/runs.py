@@ -9,8 +9,9 @@ from itertools import count
 from uuid import uuid4
 
 from linkage_spark.errors import ConfigError, OutputError
+from linkage_spark.maths.value import Value
 from linkage_spark.storage import files, paths
-from linkage_spark.storage.manifest import Manifest, Record, load_if_present, save
+from linkage_spark.storage.manifest import Manifest, load_if_present, save
 
 MANIFEST = "manifest.json"
 ABANDONED_AFTER = timedelta(days=7)
@@ -25,7 +26,7 @@ _OURS = (
 )
 
 
-class Started(Record):
+class Started(Value):
     started: datetime
 
 

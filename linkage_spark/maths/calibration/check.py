@@ -3,16 +3,16 @@
 import numpy as np
 
 from linkage_spark.maths.assignment import ODDS_FLOOR, match_probabilities
-from linkage_spark.maths.calibration.odds import Learned
 from linkage_spark.maths.calibration.tally import Tally
 from linkage_spark.maths.patterns import Flags, Floats, Indices
+from linkage_spark.maths.value import Value
 
 _MOST_LOOKALIKES = 0.35
 _MOST_UNEXPLAINED = 0.2
 _STANDARD_ERRORS = 4.0
 
 
-class DecoyCheck(Learned):
+class DecoyCheck(Value):
     """Shares of the sampled records, the primary's or the secondary's."""
 
     linked: float

@@ -3,14 +3,15 @@
 import numpy as np
 
 from linkage_spark.maths.calibration.check import DecoyCheck
-from linkage_spark.maths.calibration.odds import FrequencyEffect, Learned, PatternOdds, is_equal
+from linkage_spark.maths.calibration.odds import FrequencyEffect, PatternOdds, is_equal
 from linkage_spark.maths.calibration.sample import Frequencies
 from linkage_spark.maths.patterns import Floats, States
+from linkage_spark.maths.value import Value
 
 LOG_ODDS_CAP = 30.0
 
 
-class Calibration(Learned):
+class Calibration(Value):
     """The odds that a candidate pair is a match, before it competes with other candidates."""
 
     converged: bool = False

@@ -3,19 +3,13 @@
 from itertools import combinations
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from linkage_spark.maths.calibration.sample import Frequencies
 from linkage_spark.maths.patterns import Flags, Floats, Indices, States, distinct_patterns
+from linkage_spark.maths.value import Value
 
 
-class Learned(BaseModel):
-    """A value that goes into the model's JSON as it is."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class StateTables(Learned):
+class StateTables(Value):
     """A sum of one term for each identifier. Tables list the lowest state first, missing last."""
 
     intercept: float
@@ -37,7 +31,7 @@ def log_inflation(lookalikes: list[StateTables], patterns: States) -> Floats:
     return total
 
 
-class PatternOdds(Learned):
+class PatternOdds(Value):
     """Natural log odds by agreement pattern."""
 
     singles: StateTables
@@ -65,7 +59,7 @@ class PatternOdds(Learned):
         return patterns, total, inverse[len(self.exceptions) :]
 
 
-class FrequencyEffect(Learned):
+class FrequencyEffect(Value):
     """What one identifier's evidence gains for a rare value, and loses for a common one.
 
     Equality adds `scale - strength * log(frequency)`. Strength is 1 where only chance makes
