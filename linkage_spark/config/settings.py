@@ -32,6 +32,11 @@ class Decision(Section):
     review: float | None = None
     assign: Literal["one_to_one", "best"] = "one_to_one"
 
+    @property
+    def measure(self) -> str:
+        """The column that the applied threshold is of."""
+        return "score" if self.by == "score" else "probability"
+
     @classmethod
     def cross_check(cls, raw: Raw) -> Iterator[Fault]:
         by = raw.get("by", "probability")

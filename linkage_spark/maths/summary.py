@@ -33,8 +33,12 @@ class Summary(Value):
         return sum(self.statuses.values())
 
     @property
+    def links(self) -> int:
+        return self.statuses["linked"] + self.statuses["override"]
+
+    @property
     def link_rate(self) -> float:
-        return (self.statuses["linked"] + self.statuses["override"]) / max(self.records, 1)
+        return self.links / max(self.records, 1)
 
     def __str__(self) -> str:
         others = [f"{count:,} {name}" for name, count in list(self.statuses.items())[1:] if count]

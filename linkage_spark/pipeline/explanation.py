@@ -196,7 +196,7 @@ def _candidate_verdict(run: Run, secondary: Secondary, pair: Row, ids: tuple[str
     if pair.overridden:
         return "Linked by a reviewer's decision."
     result = run.secondaries[secondary.name]
-    by = "score" if secondary.decision.by == "score" else "probability"
+    by = secondary.decision.measure
     standing = f"its {by} is {pair[by]:.6g} and the threshold is {result.summary.threshold:g}"
     if pair.linked:
         return f"Linked: {standing}."

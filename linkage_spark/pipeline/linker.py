@@ -190,7 +190,7 @@ class Linker:
         if pairs:
             listed = typed_pairs(pairs, self.inputs).withColumn("blocked", F.lit(True))
             inspected = inspected.drop("blocked").join(listed, ID_COLUMNS, "left")
-        by = "score" if self.method.decision.by == "score" else "probability"
+        by = self.method.decision.measure
         return measure(self.scratch.keep(inspected), candidates, self.method.names, by, threshold)
 
     def _check_budget(self) -> None:

@@ -16,7 +16,7 @@ from linkage_spark.pipeline.evaluation import evaluate_secondary
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sources import Sources
 from linkage_spark.report import report_html
-from linkage_spark.report.content import Content, Earlier, InputRead, Linking, links_in
+from linkage_spark.report.content import Content, Earlier, InputRead, Linking
 from linkage_spark.stages.listed import ID_COLUMNS, typed_pairs
 from linkage_spark.stages.report_counts import count_candidates, count_groups
 from linkage_spark.storage import runs
@@ -61,7 +61,7 @@ def gather(
     linkings = [
         Linking(
             name=each.name,
-            by="score" if each.decision.by == "score" else "probability",
+            by=each.decision.measure,
             model=result.model,
             summary=result.summary,
             profile=run.manifest.secondaries[each.name].profile,
@@ -111,7 +111,7 @@ def _groups(sources: Sources, run: Run) -> dict[str, dict[str, GroupTable]]:
     if not (columns and names):
         return tables
     summaries = [result.summary for result in run.secondaries.values()]
-    wholes = [GroupCount(None, links_in(each), each.records - links_in(each)) for each in summaries]
+    wholes = [GroupCount(None, each.links, each.records - each.links) for each in summaries]
     for column, counts in count_groups(run.linked, columns, names).items():
         pooled = pool_small_cells(counts, wholes, sources.config.report.smallest_cell)
         for name, table in zip(names, pooled, strict=True):

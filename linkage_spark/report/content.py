@@ -72,7 +72,3 @@ class Content:
     smallest_cell: int
     estimates: Sequence[Mapping[str, Any]] = ()
     """The rows of `estimates` for the whole population."""
-
-
-def links_in(summary: Summary) -> int:
-    return summary.statuses["linked"] + summary.statuses["override"]

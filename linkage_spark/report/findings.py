@@ -5,7 +5,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from linkage_spark.maths.summary import Summary
-from linkage_spark.report.content import Earlier, Linking, links_in
+from linkage_spark.report.content import Earlier, Linking
 from linkage_spark.report.figures import counted, percent, whole
 
 # What is worth a reader's time. Each is listed in docs/report.md.
@@ -31,8 +31,7 @@ class Finding(NamedTuple):
 
 
 def outcome(summary: Summary) -> str:
-    links = links_in(summary)
-    text = f"{whole(links)} of {counted(summary.records, 'record')} were linked"
+    text = f"{whole(summary.links)} of {counted(summary.records, 'record')} were linked"
     text += f" ({percent(summary.link_rate)})."
     if summary.expected_false_links is None:
         return f"{text} The fit gives no probabilities, so the errors are not estimated."
@@ -55,7 +54,7 @@ def to_look_at(linking: Linking) -> list[Finding]:
 
 
 def _errors(linking: Linking) -> Iterator[str]:
-    calibration, links = linking.model.calibration, max(links_in(linking.summary), 1)
+    calibration, links = linking.model.calibration, max(linking.summary.links, 1)
     if calibration.failure:
         yield f"The fit gives no probabilities. {calibration.failure}"
     elif not calibration.converged:
@@ -88,7 +87,7 @@ def _changes(linking: Linking, earlier: Earlier) -> Iterator[str]:
 
 def _flow(summary: Summary) -> Iterator[str]:
     statuses, records = summary.statuses, max(summary.records, 1)
-    if not links_in(summary):
+    if not summary.links:
         yield "Nothing was linked. Check the threshold, and that the files have people in common."
     if (share := statuses["no_candidate"] / records) > _NO_CANDIDATE:
         yield f"{percent(share)} of the records were compared with no other record."

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from linkage_spark.maths.model import Model
 from linkage_spark.maths.summary import Summary
 from linkage_spark.report import charts, figures, findings
-from linkage_spark.report.content import Content, links_in
+from linkage_spark.report.content import Content
 
 
 def report_html(content: Content) -> str:
@@ -40,7 +40,6 @@ def _environment() -> Environment:
         figure=figures.figure,
         change=figures.change,
         counted=figures.counted,
-        links=links_in,
     )
     environment.globals.update(charts=charts, findings=findings)
     return environment

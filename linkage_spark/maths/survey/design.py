@@ -3,12 +3,9 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linkage_spark.errors import FitError
-from linkage_spark.maths.patterns import Flags, Indices
-
-Floats = NDArray[np.float64]
+from linkage_spark.maths.patterns import Flags, Floats, Indices
 
 
 @dataclass

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from linkage_spark.errors import FitError
-from linkage_spark.maths.patterns import Flags
-from linkage_spark.maths.survey.design import Design, Floats
+from linkage_spark.maths.patterns import Flags, Floats
+from linkage_spark.maths.survey.design import Design
 from linkage_spark.maths.survey.links import Linked
 from linkage_spark.maths.survey.regression import Regression
 

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, log_softmax, ndtr, ndtri
 
-from linkage_spark.maths.patterns import Indices
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Floats, Indices
 
 _RIDGE = 0.1
 """A weak prior, so that a resample without some category, or with twin predictors, still fits."""

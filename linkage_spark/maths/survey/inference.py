@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc, stdtrit
 
-from linkage_spark.maths.patterns import Flags
-from linkage_spark.maths.survey.design import Design, Floats
+from linkage_spark.maths.patterns import Flags, Floats
+from linkage_spark.maths.survey.design import Design
 from linkage_spark.maths.survey.estimators import Estimator, HorvitzThompson
 from linkage_spark.maths.survey.pooling import pool
 

@@ -7,9 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from linkage_spark.maths.patterns import Indices
+from linkage_spark.maths.patterns import Floats, Indices
 from linkage_spark.maths.ranges import expand_ranges
-from linkage_spark.maths.survey.design import Floats
 
 Weighting = Literal["probability", "equal", "best"]
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from linkage_spark.errors import InputError
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Floats
 
 _AS_GOOD_AS_NORMAL = 1e12
 

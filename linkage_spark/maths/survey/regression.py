@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkage_spark.errors import FitError
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Floats
 
 _TOLERANCE = 1e-10
 

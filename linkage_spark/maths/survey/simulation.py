@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linkage_spark.errors import ConfigError, FitError
-from linkage_spark.maths.patterns import Flags, Indices
-from linkage_spark.maths.survey.design import Design, Floats
+from linkage_spark.maths.patterns import Flags, Floats, Indices
+from linkage_spark.maths.survey.design import Design
 from linkage_spark.maths.survey.estimators import Estimator, Greg, build
 from linkage_spark.maths.survey.links import Linked, Links, link_weights
 

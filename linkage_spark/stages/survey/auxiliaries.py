@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from linkage_spark.config.estimate import Auxiliaries
 from linkage_spark.errors import FitError, LimitError
 from linkage_spark.kernel.arrays import encode, flags, to_numpy, whole
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Floats
 from linkage_spark.maths.survey.links import Linked, Links, share
 from linkage_spark.maths.survey.regression import Regression
 from linkage_spark.stages.survey.columns import is_unreadable, numbered, select

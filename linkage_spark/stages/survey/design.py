@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from linkage_spark.config.estimate import SampleDesign
 from linkage_spark.errors import FitError, InputError
 from linkage_spark.kernel.arrays import encode, to_numpy, whole
-from linkage_spark.maths.survey.design import Design, Floats
+from linkage_spark.maths.patterns import Floats
+from linkage_spark.maths.survey.design import Design
 from linkage_spark.stages.survey.faults import Faults
 
 log = logging.getLogger(__name__)

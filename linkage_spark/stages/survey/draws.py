@@ -11,8 +11,7 @@ from linkage_spark.config.estimate import Imputation
 from linkage_spark.errors import FitError
 from linkage_spark.kernel.arrays import list_ranges, to_numpy, whole
 from linkage_spark.kernel.hashing import Hashes, mix
-from linkage_spark.maths.patterns import Flags, Indices
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Flags, Floats, Indices
 from linkage_spark.maths.survey.imputation import Categories, Chain, Ranks, Scale, choose
 
 MAX_CATEGORIES = 100

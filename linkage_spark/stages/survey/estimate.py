@@ -13,8 +13,7 @@ from pyspark.sql import types as T
 from linkage_spark.config.estimate import Analysis, Auxiliaries
 from linkage_spark.errors import FitError, LimitError
 from linkage_spark.kernel.arrays import encode
-from linkage_spark.maths.patterns import Flags
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Flags, Floats
 from linkage_spark.maths.survey.estimators import ESTIMATORS, Estimator, HorvitzThompson, build
 from linkage_spark.maths.survey.inference import (
     Figure,

@@ -13,7 +13,7 @@ from pyspark.sql import types as T
 from linkage_spark.config.estimate import IMPUTATION_COLUMNS, Imputation
 from linkage_spark.errors import FitError, InputError
 from linkage_spark.kernel.arrays import to_numpy
-from linkage_spark.maths.survey.design import Floats
+from linkage_spark.maths.patterns import Floats
 from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import is_unreadable, numbered, select
 from linkage_spark.stages.survey.draws import Drawer

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from linkage_spark.config.estimate import Analysis, SampleDesign
 from linkage_spark.errors import InputError
 from linkage_spark.kernel.arrays import to_numpy, whole
-from linkage_spark.maths.survey.design import Design, Floats
+from linkage_spark.maths.patterns import Floats
+from linkage_spark.maths.survey.design import Design
 from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import label, numbered, select
 from linkage_spark.stages.survey.design import make_design
