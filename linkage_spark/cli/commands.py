@@ -15,13 +15,13 @@ from linkage_spark.config.source import Table
 from linkage_spark.errors import LimitError
 from linkage_spark.pipeline import job
 from linkage_spark.pipeline.demo import write_demo
-from linkage_spark.pipeline.estimation import describe_estimates
 from linkage_spark.pipeline.evaluation import evaluate
 from linkage_spark.pipeline.loading import load_config
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sensitivity import describe_sensitivity, sensitivity
 from linkage_spark.pipeline.session import spark_for
 from linkage_spark.pipeline.starter import write_starter
+from linkage_spark.stages.survey.describe import describe_estimates
 from linkage_spark.storage.runs import RUN_TABLES
 
 

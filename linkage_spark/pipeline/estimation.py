@@ -16,7 +16,6 @@ from linkage_spark.config.estimate import (
     Scope,
 )
 from linkage_spark.errors import ConfigError
-from linkage_spark.maths.survey.pooling import pool
 from linkage_spark.pipeline.linker import log
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sources import Sources
@@ -34,17 +33,6 @@ from linkage_spark.stages.survey.estimate import (
 from linkage_spark.stages.survey.links import Register
 from linkage_spark.stages.survey.sample import Sample, read_sample, sampled_rows
 from linkage_spark.storage.faults import input_faults
-
-__all__ = [
-    "Estimates",
-    "check_columns",
-    "describe_estimates",
-    "estimate",
-    "estimate_run",
-    "impute",
-    "pool",
-    "table_names",
-]
 
 
 def table_names(estimate: Estimate) -> list[str]:

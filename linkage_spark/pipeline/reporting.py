@@ -44,19 +44,9 @@ def measure_truths(sources: Sources, run: Run) -> dict[str, Evaluation]:
 
 
 def make_report(
-    sources: Sources,
-    run: Run,
-    previous: Manifest | None,
-    measured: Mapping[str, Evaluation] | None = None,
-) -> str:
-    """The report's HTML. `measured` is the result of `measure_truths`, if the caller has it."""
-    measured = measure_truths(sources, run) if measured is None else measured
-    return report_html(gather(sources, run, previous, measured))
-
-
-def gather(
     sources: Sources, run: Run, previous: Manifest | None, measured: Mapping[str, Evaluation]
-) -> Content:
+) -> str:
+    """The report's HTML. `measured` is the result of `measure_truths`."""
     config, groups = sources.config, _groups(sources, run)
     linkings = [
         Linking(
@@ -73,7 +63,7 @@ def gather(
         for each in config.to_link
         for result in [run.secondaries[each.name]]
     ]
-    return Content(
+    content = Content(
         run_id=run.run_id,
         written=f"{runs.now():%Y-%m-%d %H:%M} UTC",
         software=run.manifest.software,
@@ -84,6 +74,7 @@ def gather(
         smallest_cell=config.report.smallest_cell,
         estimates=_estimates(run),
     )
+    return report_html(content)
 
 
 def _group_columns(sources: Sources) -> list[str]:

@@ -7,7 +7,8 @@ from pyspark.sql import functions as F
 
 import linkage_spark
 from linkage_spark.errors import FitError, InputError
-from linkage_spark.pipeline.estimation import describe_estimates, estimate, impute
+from linkage_spark.pipeline.estimation import estimate, impute
+from linkage_spark.stages.survey.describe import describe_estimates
 from linkage_spark.synthetic import make_registries
 from tests.stages.survey.against_r import population
 
