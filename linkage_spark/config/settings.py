@@ -101,6 +101,23 @@ class Method(Section):
     def pair_budget(self, records: int) -> int:
         return self.max_pairs or max(2_000_000_000, 500 * records)
 
+    def differences(self, other: "Method") -> set[str]:
+        """The keys that differ, with those of the identifiers and the decision by their own names.
+
+        >>> first, second = (Method(identifiers=[{"name": "a", "weight": w}]) for w in (1, 2))
+        >>> first.differences(second)
+        {'weight'}
+        """
+        if self.names != other.names:
+            return {"identifiers"}
+        whole = Method.model_fields.keys() - {"identifiers", "decision"}
+        parts = zip(
+            (self.decision, *self.identifiers), (other.decision, *other.identifiers), strict=True
+        )
+        return {key for key in whole if getattr(self, key) != getattr(other, key)} | {
+            key for ours, theirs in parts for key, value in ours if value != getattr(theirs, key)
+        }
+
     @field_validator("blocking", mode="before")
     @classmethod
     def _words(cls, blocking: Any) -> Any:

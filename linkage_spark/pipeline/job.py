@@ -75,16 +75,10 @@ def estimate_stage(spark: SparkSession, config: Config, run_id: str) -> Run | No
         return None
     sources = Sources(spark, config)
     folder = _start(sources, run_id)
-    done, assembled = _linked(sources, folder), checkpoints.recall(folder, "", Assembled)
+    done = _linked(sources, folder)
     estimation.check_columns(sources)
-    is_current = assembled and done and assembled.basis == _assembly_basis(config, done)
-    if (
-        assembled
-        and is_current
-        and files.exists(paths.join(folder.root, assembled.manifest.linked.path or ""))
-    ):
-        return finish(sources, folder, assembled.manifest)
-    return finish(sources, folder, _assemble(sources, folder, done))
+    manifest = _already_assembled(config, folder, done) or _assemble(sources, folder, done)
+    return finish(sources, folder, manifest)
 
 
 @input_faults()
@@ -180,6 +174,20 @@ def _linked(sources: Sources, folder: RunFolder) -> dict[str, LinkDone]:
 
 def _assembly_basis(config: Config, done: dict[str, LinkDone]) -> str:
     return checkpoints.digest(config.model_dump(exclude={"estimate", "report"}), done)
+
+
+def _already_assembled(
+    config: Config, folder: RunFolder, done: dict[str, LinkDone]
+) -> Manifest | None:
+    """What `assemble` left, if it still holds."""
+    if not done:  # only a linkage records the primary's state
+        return None
+    assembled = checkpoints.recall(folder, "", Assembled)
+    if not assembled or assembled.basis != _assembly_basis(config, done):
+        return None
+    # Publishing to Delta removes the run's own copy.
+    is_kept = files.exists(paths.join(folder.root, assembled.manifest.linked.path or ""))
+    return assembled.manifest if is_kept else None
 
 
 def _assemble(sources: Sources, folder: RunFolder, done: dict[str, LinkDone]) -> Manifest:

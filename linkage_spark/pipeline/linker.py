@@ -6,7 +6,6 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from linkage_spark.config.identifier import Identifier
 from linkage_spark.config.settings import Method, format_key, parse_key
 from linkage_spark.errors import LimitError
 from linkage_spark.kernel.fields import Field
@@ -34,6 +33,12 @@ from linkage_spark.storage import files
 from linkage_spark.storage.scratch import Scratch
 
 log = logging.getLogger("linkage_spark")
+
+# The settings that a step, and those before it, do not depend on.
+_READ_AFTER_FITTING = {"by", "threshold", "review"}
+_READ_AFTER_COUNTING = _READ_AFTER_FITTING | {"assign", "weight"}
+_READ_AFTER_CENSUS = _READ_AFTER_COUNTING | {"levels", "options", "nicknames", "combine", "fit"}
+_READ_AFTER_CLEANING = _READ_AFTER_CENSUS | {"blocking", "max_pairs"}
 
 
 def load_fields(method: Method) -> list[Field]:
@@ -103,34 +108,21 @@ class Linker:
 
         Returns whether the pair counts were among them.
         """
-
-        def same(identifier_keys: set[str], *keys: str) -> bool:
-            include: dict = dict.fromkeys(keys, True) | {
-                "identifiers": {"__all__": identifier_keys}
-            }
-            return self.method.model_dump(include=include) == other.method.model_dump(
-                include=include
-            )
-
-        every = set(Identifier.model_fields)
-        if not same(every - {"weight", "levels", "options", "nicknames"}):
-            return False
-        self.records = other.records
-        if not same({"name"}, "blocking", "max_pairs"):
-            return False
-        self.passes, self.census = other.passes, other.census
-        if not same(every - {"weight"}, "fit"):
-            return False
-        if same({"name"}, "combine"):
+        changed = self.method.differences(other.method)
+        if changed <= _READ_AFTER_CLEANING:
+            self.records = other.records
+        if changed <= _READ_AFTER_CENSUS:
+            self.passes, self.census = other.passes, other.census
+        if changed <= _READ_AFTER_COUNTING:
             self.counts = other.counts
-        elif other.counts[0].patterns:
+            if changed <= _READ_AFTER_FITTING:
+                self.model = other.model
+            return True
+        if changed <= _READ_AFTER_COUNTING | {"combine"} and other.counts[0].patterns:
             plan, (counted, drawn) = tally_plan(self.method, self.fields), other.counts
             self.counts = counted.retabulated(plan), drawn.retabulated(plan) if drawn else None
-        else:
-            return False
-        if same(every, "combine") and self.method.decision.assign == other.method.decision.assign:
-            self.model = other.model
-        return True
+            return True
+        return False
 
     def forecast(self) -> Forecast:
         return Forecast(
