@@ -1,13 +1,10 @@
 """Measures a finished run against true links."""
 
-from contextlib import closing
-
 from pyspark.sql import SparkSession
 
 from linkage_spark.config.job import Config, Truth
 from linkage_spark.errors import ConfigError
 from linkage_spark.maths.evaluation import Evaluation
-from linkage_spark.pipeline.linker import Linker
 from linkage_spark.pipeline.results import Run, open_run
 from linkage_spark.stages.evaluate import pairs_by_column
 from linkage_spark.stages.listed import ID_COLUMNS, typed_pairs
@@ -33,8 +30,7 @@ def evaluate(
 def evaluate_secondary(run: Run, name: str, truth: Truth) -> Evaluation:
     sources, secondary = run.reopen(name)
     result = run.secondaries[name]
-    with closing(sources.scratch()) as scratch:
-        linker = Linker(sources.both(secondary), secondary, scratch, result.model)
+    with sources.linker(secondary, result.model) as linker:
         if truth.column:
             columns = [truth.column, truth.secondary_column or truth.column]
             pairs = pairs_by_column(list(linker.inputs.values()), columns)

@@ -1,7 +1,6 @@
 """Explains what a run made of one pair. It gives states and ids, never an identifier's value."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from math import exp, log
 from typing import NamedTuple
@@ -104,9 +103,8 @@ def explain(
     model, inputs = run.secondaries[name].model, sources.both(secondary)
     ids = str(primary_id), str(secondary_id)
     primary, other = map(_find_record, inputs.values(), ids, ID_COLUMNS)
-    with closing(sources.scratch()) as scratch:
-        # Whole files are cleaned, as a date's order and a value's rarity depend on the rest.
-        linker = Linker(inputs, secondary, scratch, model)
+    # Whole files are cleaned, as a date's order and a value's rarity depend on the rest.
+    with sources.linker(secondary, model) as linker:
         found = collect(
             map_pairs(
                 primary.crossJoin(other), linker.records, lambda *both: map(Parcel, SIDES, both)

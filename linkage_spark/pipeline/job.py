@@ -1,7 +1,7 @@
 """A config's stages: all in one session, or each as a job of its own that shares a run id."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 
 from pyspark.sql import SparkSession
 
@@ -13,7 +13,7 @@ from linkage_spark.pipeline.assembly import assemble_run
 from linkage_spark.pipeline.checkpoints import Assembled, LinkDone, Pinned
 from linkage_spark.pipeline.finish import add_report, finish
 from linkage_spark.pipeline.forecast import Forecast
-from linkage_spark.pipeline.linker import Linker, log
+from linkage_spark.pipeline.linker import log
 from linkage_spark.pipeline.results import Run, open_run
 from linkage_spark.pipeline.secondary import SecondaryRun, saved_model
 from linkage_spark.pipeline.sources import Snapshots, Sources
@@ -106,7 +106,7 @@ def check(spark: SparkSession, config: Config, name: str | None = None) -> dict[
     _check_set_up(sources, config.select(name))
     for secondary in config.select(name):
         model = saved_model(sources, secondary)
-        with _linker(sources, secondary, model) as linker:
+        with sources.linker(secondary, model) as linker:
             forecasts[secondary.name] = linker.forecast()
             for diagnostic in linker.records.diagnostics():
                 log.warning("%s", diagnostic)
@@ -123,15 +123,9 @@ def fit_only(spark: SparkSession, config: Config, name: str | None = None) -> di
     """Each secondary's model, with nothing linked or written."""
     sources, models = Sources(spark, config), {}
     for secondary in config.select(name):
-        with _linker(sources, secondary, saved_model(sources, secondary)) as linker:
+        with sources.linker(secondary, saved_model(sources, secondary)) as linker:
             models[secondary.name] = linker.model
     return models
-
-
-@contextmanager
-def _linker(sources: Sources, secondary: Secondary, model: Model | None) -> Iterator[Linker]:
-    with closing(sources.scratch()) as scratch:
-        yield Linker(sources.both(secondary), secondary, scratch, model)
 
 
 def _check_set_up(sources: Sources, secondaries: Sequence[Secondary]) -> None:

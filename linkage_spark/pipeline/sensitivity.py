@@ -51,9 +51,8 @@ def _analyse(
     sources: Sources, secondary: Secondary, overrides: Sequence[str]
 ) -> list[VariantResult]:
     variants = given_variants(secondary, overrides)
-    with closing(sources.scratch()) as scratch:
-        base = Linker(sources.both(secondary), secondary, scratch)
-        links = scratch.keep(base.link(sources.pairs(secondary)).links.select(*ID_COLUMNS))
+    with sources.linker(secondary) as base:
+        links = base.scratch.keep(base.link(sources.pairs(secondary)).links.select(*ID_COLUMNS))
         results = [VariantResult("as configured", base.model.scaling.weights, links.count())]
         for variant in variants or usual_variants(secondary, base.model):
             log.info("Trying %s", variant.label)

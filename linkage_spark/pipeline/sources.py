@@ -1,6 +1,7 @@
 """Opens the inputs that a config names, each once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cached_property
 
 from pyspark.sql import SparkSession
@@ -9,6 +10,8 @@ from linkage_spark.config.job import Config, Secondary
 from linkage_spark.config.source import Table
 from linkage_spark.errors import InputError, OutputError
 from linkage_spark.kernel.records import PRIMARY, SECONDARY
+from linkage_spark.maths.model import Model
+from linkage_spark.pipeline.linker import Linker
 from linkage_spark.stages.assemble import check_column_names
 from linkage_spark.stages.listed import ID_COLUMNS
 from linkage_spark.stages.override import Overrides
@@ -84,6 +87,12 @@ class Sources:
 
     def pairs(self, secondary: Secondary) -> Input | None:
         return self.open_table(secondary.pairs, ID_COLUMNS) if secondary.pairs else None
+
+    @contextmanager
+    def linker(self, secondary: Secondary, model: Model | None = None) -> Iterator[Linker]:
+        """For work outside a run's stages. Its intermediate results go when it is left."""
+        with closing(self.scratch()) as scratch:
+            yield Linker(self.both(secondary), secondary, scratch, model)
 
     def overrides(self, secondary: Secondary) -> Overrides | None:
         if not secondary.overrides:
