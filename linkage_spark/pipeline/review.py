@@ -8,8 +8,10 @@ from linkage_spark.maths.model import Model
 from linkage_spark.maths.review import ReviewEstimates, allocate, estimate_review
 from linkage_spark.pipeline.results import Run, open_run
 from linkage_spark.stages.review import draw, side_by_side, stratify
-from linkage_spark.storage import paths, sheets
+from linkage_spark.storage import paths
 from linkage_spark.storage.faults import input_faults
+from linkage_spark.storage.sheets.reading import read_sheet
+from linkage_spark.storage.sheets.writing import SampledPair, check_unused, write_sheet
 
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 30, 20_000
 
@@ -48,7 +50,7 @@ def export_review(
     sources, secondary = run.reopen(name)
     usual = paths.join(run.path, "review", f"{name}-{run.run_id}.xlsx")
     path = sources.resolve(str(path)) if path else usual
-    sheets.check_unused(path)
+    check_unused(path)
     result = run.secondaries[name]
     model = result.model
     by = "probability" if model.has_probabilities else "score"
@@ -59,7 +61,7 @@ def export_review(
     rows = side_by_side(
         draw(stratified, sizes, seed), sources.both(secondary), secondary.identifiers
     )
-    sheets.write_sheet(
+    write_sheet(
         path,
         {"run": run.run_id, "secondary": name, "seed": str(seed)},
         _headers(sources.config, secondary),
@@ -71,7 +73,7 @@ def export_review(
 
 def read_review(path: str) -> ReviewEstimates:
     """Precision and recall from a filled-in sheet. It needs neither Spark nor the run."""
-    reviewed = sheets.read_sheet(str(path))
+    reviewed = read_sheet(str(path))
     if not any(each.reviewed for each in reviewed.strata):
         raise InputError(
             f'{path} has no decisions yet. Fill in its "decision" column, and save it.'
@@ -84,12 +86,12 @@ def _headers(config: Config, secondary: Secondary) -> list[str]:
     return [f"{identifier} ({file})" for identifier in secondary.names for file in files]
 
 
-def _sampled_pair(row: Row, model: Model) -> sheets.SampledPair:
+def _sampled_pair(row: Row, model: Model) -> SampledPair:
     differ = [
         state is not None and state < len(identifier.states) - 1
         for state, identifier in zip(row.states, model.identifiers, strict=True)
     ]
     values = list(zip(row.primary, row.secondary, differ, strict=True))
-    return sheets.SampledPair(
+    return SampledPair(
         row.primary_id, row.secondary_id, row.stratum, row.score, row.probability, values
     )

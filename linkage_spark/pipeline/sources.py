@@ -29,6 +29,7 @@ class Sources:
         self.spark, self.config = spark, config
         self._pinned: dict[int, Snapshot] = {}
         self._opened: dict[tuple[int, Snapshot], Input] = {}
+        self._overrides: dict[str, Overrides] = {}
 
     @cached_property
     def resolve(self) -> paths.Resolver:
@@ -97,10 +98,12 @@ class Sources:
     def overrides(self, secondary: Secondary) -> Overrides | None:
         if not secondary.overrides:
             return None
-        from linkage_spark.storage.sheets import read_override_pairs  # slow, and seldom needed
+        if secondary.name not in self._overrides:
+            from linkage_spark.storage.sheets import reading  # slow to import, and seldom needed
 
-        pairs = read_override_pairs(self.resolve(secondary.overrides), secondary.name)
-        return Overrides(secondary.overrides, *pairs)
+            pairs = reading.read_override_pairs(self.resolve(secondary.overrides), secondary.name)
+            self._overrides[secondary.name] = Overrides(secondary.overrides, *pairs)
+        return self._overrides[secondary.name]
 
     def check_unchanged(self) -> None:
         """Files cannot be pinned, and are read more than once."""

@@ -19,7 +19,7 @@ from linkage_spark.pipeline.review import export_review, read_review
 from linkage_spark.pipeline.sources import Sources
 from linkage_spark.stages.review import draw
 from linkage_spark.storage.manifest import Manifest
-from linkage_spark.storage.sheets import read_override_pairs
+from linkage_spark.storage.sheets.reading import read_override_pairs
 from tests import jobs
 from tests.jobs import REGISTER, SURVEY
 from tests.report.made import Page

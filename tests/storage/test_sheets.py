@@ -5,7 +5,8 @@ from openpyxl import load_workbook
 
 from linkage_spark.errors import InputError, OutputError
 from linkage_spark.maths.review import Stratum
-from linkage_spark.storage.sheets import SampledPair, read_sheet, write_sheet
+from linkage_spark.storage.sheets.reading import read_sheet
+from linkage_spark.storage.sheets.writing import SampledPair, write_sheet
 
 IDS = ["007", "7", "9007199254740993", "=1+1", "#N/A", " a\x01\r", "_x0041_", "李" * 300]
 STRATA = [Stratum("sure", True, 70), Stratum("doubtful", False, 1)]

@@ -1,0 +1,1 @@
+"""The review workbook: written for Excel, and read back after a reviewer has had it."""
