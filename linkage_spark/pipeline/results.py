@@ -7,7 +7,7 @@ from functools import cached_property
 from pyspark.sql import DataFrame, SparkSession
 
 from linkage_spark.config.job import Config, Secondary
-from linkage_spark.errors import InputError, OutputError
+from linkage_spark.errors import ConfigError, InputError, OutputError
 from linkage_spark.maths.model import Model
 from linkage_spark.maths.summary import Summary
 from linkage_spark.pipeline.frames import load_model
@@ -109,3 +109,19 @@ def open_run(spark: SparkSession, path: str, run_id: str | None = None) -> Run:
         which = f'run "{run_id}"' if run_id else "run"
         raise OutputError(f"{path} has no finished {which}. Run the job first, or check the path.")
     return Run(spark, root, manifest)
+
+
+def open_secondary(
+    spark: SparkSession, config: Config, run_id: str | None, name: str | None
+) -> tuple[Run, str]:
+    """A finished run, and the name of the one secondary in it that is meant."""
+    names = [each.name for each in config.select(name)]
+    if len(names) > 1:
+        raise ConfigError(f"Say which secondary, with --secondary: {', '.join(names)}.")
+    run = open_run(spark, config.output.path, run_id)
+    if not names or names[0] not in run.secondaries:
+        raise InputError(
+            f'Run "{run.run_id}" made no links to that secondary. Give it identifiers, and run the '
+            "job first."
+        )
+    return run, names[0]

@@ -6,7 +6,7 @@ from linkage_spark.config.job import Config, Secondary
 from linkage_spark.errors import ConfigError, InputError
 from linkage_spark.maths.model import Model
 from linkage_spark.maths.review import ReviewEstimates, allocate, estimate_review
-from linkage_spark.pipeline.results import Run, open_run
+from linkage_spark.pipeline.results import open_secondary
 from linkage_spark.stages.review import draw, side_by_side, stratify
 from linkage_spark.storage import paths
 from linkage_spark.storage.faults import input_faults
@@ -14,22 +14,6 @@ from linkage_spark.storage.sheets.reading import read_sheet
 from linkage_spark.storage.sheets.writing import SampledPair, check_unused, write_sheet
 
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 30, 20_000
-
-
-def open_secondary(
-    spark: SparkSession, config: Config, run_id: str | None, name: str | None
-) -> tuple[Run, str]:
-    """A finished run, and the name of the one secondary in it that is meant."""
-    names = [each.name for each in config.select(name)]
-    if len(names) > 1:
-        raise ConfigError(f"Say which secondary, with --secondary: {', '.join(names)}.")
-    run = open_run(spark, config.output.path, run_id)
-    if not names or names[0] not in run.secondaries:
-        raise InputError(
-            f'Run "{run.run_id}" made no links to that secondary. Give it identifiers, and run the '
-            "job first."
-        )
-    return run, names[0]
 
 
 @input_faults()
