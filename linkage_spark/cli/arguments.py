@@ -5,7 +5,6 @@ from pathlib import Path
 
 from linkage_spark import __version__
 from linkage_spark.cli.estimation import add_simulate_arguments
-from linkage_spark.cli.signoff import add_signoff_commands
 
 
 def make_parser() -> ArgumentParser:
@@ -34,7 +33,7 @@ def make_parser() -> ArgumentParser:
             command.add_argument("--secondary", metavar="NAME", help="only this one (default: all)")
         return command
 
-    stage = "the run that this stage belongs to"
+    stage, earlier = "the run that this stage belongs to", "an earlier run (default: the last)"
     demo = commands.add_parser("demo", help="make two small registries and link them")
     demo.add_argument("folder", nargs="?", type=Path, default=Path("out/demo"), help="(out/demo)")
     init = commands.add_parser("init", help="look at two files and write a config that links them")
@@ -63,12 +62,21 @@ def make_parser() -> ArgumentParser:
         metavar="KEY=VALUE",
         help="try this instead of the usual variants, such as identifiers.dob.levels=[1]",
     )
-    evaluate = add(
-        "evaluate", "measure a run against true links", "an earlier run (default: the last)", True
-    )
+    evaluate = add("evaluate", "measure a run against true links", earlier, select=True)
     truth = evaluate.add_mutually_exclusive_group()
     truth.add_argument("--truth-column", metavar="NAME", help="a column that is equal for matches")
     truth.add_argument("--truth", metavar="PATH", help="a table of primary_id and secondary_id")
     evaluate.add_argument("--json", action="store_true", help="print JSON instead of tables")
-    add_signoff_commands(add)
+
+    review = add("review", "export pairs for clerical review, or read the decisions back", earlier)
+    sheet = review.add_mutually_exclusive_group()
+    sheet.add_argument("--sheet", metavar="PATH", help="the .xlsx to write (under output.path)")
+    sheet.add_argument("--read", metavar="PATH", help="estimate the errors from a filled-in sheet")
+    review.add_argument("--size", type=int, default=400, metavar="N", help="pairs to draw (400)")
+    review.add_argument("--seed", type=int, default=0, metavar="N", help="of the sample (0)")
+    explain = add("explain", "show why one pair was or was not linked", earlier)
+    explain.add_argument("primary_id", metavar="PRIMARY_ID")
+    explain.add_argument("secondary_id", metavar="SECONDARY_ID")
+    for command in (review, explain):
+        command.add_argument("--secondary", metavar="NAME", help="which one, if there are several")
     return parser

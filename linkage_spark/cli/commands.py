@@ -4,10 +4,11 @@ import json
 import logging
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from linkage_spark.cli import signoff
+import linkage_spark
 from linkage_spark.cli.progress import show_progress
 from linkage_spark.cli.weights import describe_weights
 from linkage_spark.config.job import Config, Truth
@@ -16,12 +17,14 @@ from linkage_spark.errors import LimitError
 from linkage_spark.pipeline import job
 from linkage_spark.pipeline.demo import write_demo
 from linkage_spark.pipeline.evaluation import evaluate
+from linkage_spark.pipeline.explanation import explain
 from linkage_spark.pipeline.loading import load_config
 from linkage_spark.pipeline.results import Run
 from linkage_spark.pipeline.sensitivity import describe_sensitivity, sensitivity
 from linkage_spark.pipeline.session import spark_for
 from linkage_spark.pipeline.starter import write_starter
 from linkage_spark.stages.survey.describe import describe_estimates
+from linkage_spark.storage.paths import Resolver
 from linkage_spark.storage.runs import RUN_TABLES
 
 
@@ -35,6 +38,10 @@ def execute(arguments: Namespace) -> None:
     if arguments.command == "demo":
         arguments.config, arguments.overrides = write_demo(arguments.folder), []
     config = load_config(arguments.config, arguments.overrides)
+    # Only Spark can find a sheet on a cluster's file system.
+    if getattr(arguments, "read", None) and Path(arguments.read).is_file():
+        print(_read_review(arguments.read))
+        return
     given = [Table(path=arguments.truth)] if getattr(arguments, "truth", None) else []
     with spark_for(config.tables() + given, config.output) as spark, show_progress(spark):
         text = _COMMANDS[arguments.command](spark, config, arguments)
@@ -107,6 +114,35 @@ def _sensitivity(spark: SparkSession, config: Config, arguments: Namespace) -> s
     return "\n\n".join(f"{name}\n{describe_sensitivity(each)}" for name, each in results.items())
 
 
+def _review(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    if arguments.read:
+        return _read_review(Resolver.of(spark)(arguments.read))
+    path = linkage_spark.export_review(
+        spark,
+        config,
+        arguments.sheet,
+        size=arguments.size,
+        seed=arguments.seed,
+        run_id=arguments.run_id,
+        name=arguments.secondary,
+    )
+    return (
+        f"Wrote {path}\nIt holds identifiers from both files, so keep it as safe as they are.\n"
+        f"Fill in its decisions, then run: linkage-spark review {arguments.config} --read {path}"
+    )
+
+
+def _read_review(path: str) -> str:
+    return str(
+        linkage_spark.read_review(path)
+    )  # loaded on first use, as openpyxl is slow to import
+
+
+def _explain(spark: SparkSession, config: Config, arguments: Namespace) -> str:
+    ids = arguments.primary_id, arguments.secondary_id
+    return str(explain(spark, config, *ids, run_id=arguments.run_id, name=arguments.secondary))
+
+
 def _demo(spark: SparkSession, config: Config, arguments: Namespace) -> str:
     described = _describe(job.run(spark, config))
     return f"{described}\nTo link your own files, start from {arguments.config}"
@@ -139,7 +175,8 @@ _COMMANDS: dict[str, Callable[[SparkSession, Config, Namespace], str]] = {
     "assemble": _assemble,
     "estimate": _estimate,
     "report": _report,
-    **signoff.COMMANDS,
+    "review": _review,
+    "explain": _explain,
     "weights": _weights,
     "sensitivity": _sensitivity,
     "evaluate": _evaluate,

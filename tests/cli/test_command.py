@@ -5,9 +5,12 @@ import sys
 
 import pyarrow as pa
 import pytest
+from openpyxl import load_workbook
 
 from linkage_spark import load_config
 from linkage_spark.cli import main
+from linkage_spark.maths.review import Stratum
+from linkage_spark.storage.sheets.writing import SampledPair, write_sheet
 from tests.jobs import REGISTER, SURVEY, true_pairs, write_job, write_source
 
 
@@ -31,6 +34,17 @@ def test_without_java_one_line_says_what_to_install(tmp_path):
     done = command("-m", "linkage_spark", "run", write_job(tmp_path), PATH="", JAVA_HOME="")
     [line] = done.stderr.splitlines()
     assert done.returncode == 1 and "install Java 17" in line
+
+
+def test_a_review_is_read_without_java(tmp_path):
+    sheet, pair = str(tmp_path / "review.xlsx"), SampledPair("1", "2", "sure", 100, 1, [])
+    write_sheet(sheet, {"secondary": "register"}, [], [Stratum("sure", True, 1)], [pair])
+    book = load_workbook(sheet)
+    book["pairs"]["A2"] = "match"
+    book.save(sheet)
+    arguments = ["review", write_job(tmp_path), "--read", sheet]
+    done = command("-m", "linkage_spark", *arguments, PATH="", JAVA_HOME="")
+    assert done.stdout.startswith("precision 1.0000")
 
 
 def test_a_faulty_config_ends_without_a_stack(tmp_path):
