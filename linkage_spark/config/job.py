@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt, field_validator
 
-from linkage_spark.config.estimate import Estimate, check_estimate
+from linkage_spark.config.estimate import Estimate
+from linkage_spark.config.estimate_sources import check_estimate
 from linkage_spark.config.identifier import Identifier
 from linkage_spark.config.report import Report
 from linkage_spark.config.section import (

@@ -1,6 +1,6 @@
 """The base of every part of the config, and the wording of its faults."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
@@ -118,12 +118,19 @@ def describe_faults(origin: str, faults: list[Fault]) -> str:
     return "\n".join(lines)
 
 
+def as_raw(section: Any) -> Raw:
+    """A section of unchecked input. Anything else counts as empty."""
+    section = section.model_dump() if isinstance(section, BaseModel) else section
+    return section if isinstance(section, Mapping) else {}
+
+
+def listed(entry: Any) -> Sequence[Any]:
+    """A list of unchecked input. Anything else counts as empty."""
+    return entry if isinstance(entry, list | tuple) else []
+
+
 def entries(raw: Raw, key: str) -> list[Raw]:
-    """The sections listed under a key of unchecked input. Anything else counts as empty."""
-    listed = raw.get(key)
-    items = listed if isinstance(listed, list | tuple) else []
-    items = [item.model_dump() if isinstance(item, BaseModel) else item for item in items]
-    return [item if isinstance(item, Mapping) else {} for item in items]
+    return [as_raw(item) for item in listed(raw.get(key))]
 
 
 def repeated_names(raw: Raw, key: str) -> Iterator[Fault]:

@@ -13,6 +13,7 @@ from linkage_spark.config.section import (
     Section,
     Text,
     entries,
+    listed,
     repeated_names,
     suggest,
 )
@@ -142,14 +143,14 @@ class Method(Section):
                 fault = f'"{partner}" is not another identifier. {suggest(str(partner), others)}'
                 yield ("identifiers", position, "swap_with"), fault
         free = list(names)
-        for number, group in enumerate(_listed(raw.get("combine"))):
-            for position, name in enumerate(map(str, _listed(group))):
+        for number, group in enumerate(listed(raw.get("combine"))):
+            for position, name in enumerate(map(str, listed(group))):
                 if name in free:
                     free.remove(name)
                 else:
                     cause = "is combined twice." if name in names else "is not an identifier."
                     yield ("combine", number, position), f'"{name}" {cause} {suggest(name, free)}'
-        blocking = _listed(raw.get("blocking"))
+        blocking = listed(raw.get("blocking"))
         for number, keys in enumerate(blocking):
             if not keys and len(blocking) > 1:
                 yield ("blocking", number), 'has no keys. For all pairs, write "blocking: none".'
@@ -167,10 +168,6 @@ class Settings(Method):
     secondary_id: Text = "id"
     primary: Spelling = Spelling()
     secondary: Spelling = Spelling()
-
-
-def _listed(entry: Any) -> Sequence[Any]:
-    return entry if isinstance(entry, list | tuple) else []
 
 
 def parse_key(key: str, names: Sequence[str]) -> KeyPart:

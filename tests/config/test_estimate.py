@@ -1,6 +1,7 @@
 import pytest
 
-from linkage_spark.config.estimate import Estimate, check_estimate
+from linkage_spark.config.estimate import Estimate
+from linkage_spark.config.estimate_sources import check_estimate
 from linkage_spark.errors import ConfigError
 
 BASIC = {"y": "y", "x": "x", "design": {"weight": "w"}}
