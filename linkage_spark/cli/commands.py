@@ -4,7 +4,6 @@ import json
 import logging
 from argparse import Namespace
 from collections.abc import Callable
-from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -24,7 +23,8 @@ from linkage_spark.pipeline.sensitivity import describe_sensitivity, sensitivity
 from linkage_spark.pipeline.session import spark_for
 from linkage_spark.pipeline.starter import write_starter
 from linkage_spark.stages.survey.describe import describe_estimates
-from linkage_spark.storage.paths import Resolver
+from linkage_spark.storage import files
+from linkage_spark.storage.paths import Resolver, is_local
 from linkage_spark.storage.runs import RUN_TABLES
 
 
@@ -38,9 +38,9 @@ def execute(arguments: Namespace) -> None:
     if arguments.command == "demo":
         arguments.config, arguments.overrides = write_demo(arguments.folder), []
     config = load_config(arguments.config, arguments.overrides)
-    # Only Spark can find a sheet on a cluster's file system.
-    if getattr(arguments, "read", None) and Path(arguments.read).is_file():
-        print(_read_review(arguments.read))
+    sheet = getattr(arguments, "read", None)
+    if sheet and is_local(sheet) and files.exists(sheet):  # any other needs Spark to find it
+        print(_read_review(sheet))
         return
     given = [Table(path=arguments.truth)] if getattr(arguments, "truth", None) else []
     with spark_for(config.tables() + given, config.output) as spark, show_progress(spark):
@@ -133,9 +133,8 @@ def _review(spark: SparkSession, config: Config, arguments: Namespace) -> str:
 
 
 def _read_review(path: str) -> str:
-    return str(
-        linkage_spark.read_review(path)
-    )  # loaded on first use, as openpyxl is slow to import
+    # The package loads this on first use, which spares other commands the import of openpyxl.
+    return str(linkage_spark.read_review(path))
 
 
 def _explain(spark: SparkSession, config: Config, arguments: Namespace) -> str:
