@@ -109,6 +109,19 @@ def test_a_retry_reuses_work_until_an_input_changes(spark, first, model_path, tm
     assert rows(run.secondaries["register"].links) == rows(first.secondaries["register"].links)
 
 
+def test_estimate_reuses_the_assembly_until_the_config_changes(spark, model_path, tmp_path):
+    path = write_job(tmp_path, {"model": model_path})
+    plan = ["estimate={y: spending, design: {population_size: 6000}}"]
+    config = load_config(path, plan)
+    job.link_stage(spark, config, "night")
+    assert job.assemble_stage(spark, config, "night") is None
+    run = job.estimate_stage(spark, config, "night")
+    assert run.manifest.linked.path == "runs/night/linked"
+    assert run.estimates.first().mean == pytest.approx(pc.mean(SURVEY["spending"]).as_py())
+    wider = load_config(path, [*plan, "secondaries.0.transfer=[income]"])
+    assert job.estimate_stage(spark, wider, "night").linked.columns[-1] == "income"
+
+
 def test_a_run_past_its_limits_is_not_published(spark, model_path, tmp_path):
     path = write_job(tmp_path, {"model": model_path, "limits": {"min_link_rate": 0.99}})
     with pytest.raises(LimitError, match="under min_link_rate"):
