@@ -50,6 +50,7 @@ class Blocks:
         self._share_key = [
             _bind_keys(whole(self.left[name]), whole(self.right[name]))
             for name in map(earlier_column, range(passes))
+            if name in left.column_names
         ]
 
     def pairs(self) -> Iterator[Pairs]:

@@ -1,6 +1,6 @@
 """Counts keys, values and ids before any pair is made."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from linkage_spark.kernel.hashing import NO_KEY, Hashes, spread
 from linkage_spark.kernel.keys import Pass, pass_keys
 from linkage_spark.kernel.parcels import Bucket, Parcel, scatter
 from linkage_spark.kernel.records import PRIMARY, SIDES, hash_column_name, id_hashes
+from linkage_spark.kernel.sought import sample_keys
 from linkage_spark.kernel.tiles import needs_tiles
 from linkage_spark.maths.patterns import Indices
 
@@ -30,6 +31,8 @@ class CensusTaker:
     fields: int
     records: int
     buckets: int
+    sample_rates: Mapping[str, float]
+    """The share of each side whose keys go to the driver. Empty for none."""
 
     def count(self, parcels: Iterable[Parcel]) -> Iterator[Parcel]:
         """Send each parcel's counts to the buckets that will total them."""
@@ -37,6 +40,8 @@ class CensusTaker:
             yield from self._send("ids", side, {SIDES.index(side): id_hashes(records)})
             keys = [pass_keys(records, parts, number) for number, parts in enumerate(self.passes)]
             yield from self._send("keys", side, dict(enumerate(key.hashes for key in keys)))
+            if self.sample_rates:
+                yield Parcel(side, sample_keys(records, self.passes, keys, self.sample_rates[side]))
             keyed = [np.count_nonzero(np.diff(key.rows, prepend=-1)) for key in keys]
             yield Parcel(
                 KEYED,
@@ -50,8 +55,7 @@ class CensusTaker:
             yield from self._send("hashes", side, hashes)
 
     def total(self, bucket: Bucket) -> Iterator[Parcel]:
-        if KEYED in bucket:
-            yield Parcel(KEYED, bucket[KEYED])
+        yield from (Parcel(kind, bucket[kind]) for kind in (KEYED, *SIDES) if kind in bucket)
         for side, _, a, b in _totals(bucket.get("ids")):
             yield _row(REPEATED_IDS, set=side, count=(a + b > 1).sum())
         for number, keys, a, b in _totals(bucket.get("keys")):

@@ -10,7 +10,7 @@ from linkage_spark.kernel.blocks import Blocks
 from linkage_spark.kernel.fields import Field, bind_records
 from linkage_spark.kernel.frequencies import frequency_columns
 from linkage_spark.kernel.hashing import Hashes, in_sample, spread
-from linkage_spark.kernel.parcels import Bucket, Parcel, coalesce, gather_buckets, pack
+from linkage_spark.kernel.parcels import Bucket, Parcel, coalesce, pack
 from linkage_spark.kernel.records import PRIMARY, SECONDARY, id_hashes
 from linkage_spark.kernel.routing import Router
 from linkage_spark.kernel.tally import Stratum, Tally, TallyPlan
@@ -64,18 +64,17 @@ class Fitter:
                 yield from self.router.route(DECOY, sampled, {})
             yield from self.router.route(side, records, {}, self.random_blocks)
 
-    def count(self, parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
+    def count(self, bucket: Bucket) -> Iterator[pa.RecordBatch]:
         """Partial counts to be summed by kind and cell, and samples to be collected."""
         tally = Tally(self.plan)
-        for bucket in gather_buckets(parcels):
-            for kind in (PRIMARY, DECOY):
-                if kind in bucket and SECONDARY in bucket:
-                    for sample in coalesce(self._compare(kind, bucket, tally)):
-                        yield _payload(kind, sample)
-                if owners_kind(kind) in bucket:
-                    yield _payload(owners_kind(kind), bucket[owners_kind(kind)])
-            if FITTED in bucket:
-                yield _payload(FITTED, bucket[FITTED])
+        for kind in (PRIMARY, DECOY):
+            if kind in bucket and SECONDARY in bucket:
+                for sample in coalesce(self._compare(kind, bucket, tally)):
+                    yield _payload(kind, sample)
+            if owners_kind(kind) in bucket:
+                yield _payload(owners_kind(kind), bucket[owners_kind(kind)])
+        if FITTED in bucket:
+            yield _payload(FITTED, bucket[FITTED])
         for kind, cells, counts in tally.cells():
             columns = [[kind] * len(cells), cells, counts, pa.nulls(len(cells), pa.binary())]
             yield pa.record_batch(columns, schema=_SCHEMA)

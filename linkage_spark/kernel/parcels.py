@@ -4,9 +4,10 @@ Spark spends microseconds on each row that it converts, sorts or shuffles, which
 kernel spends on all the pairs of a record. A parcel of thousands of rows costs Spark one row.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import chain, starmap
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,19 @@ import pyarrow as pa
 
 from linkage_spark.maths.patterns import Indices
 
-SPARK_SCHEMA = "bucket long, kind string, rows long, payload binary"
+SPARK_SCHEMA = "bucket int, kind string, rows long, bytes long, payload binary"
 _SCHEMA = pa.schema(
-    {"bucket": pa.int64(), "kind": pa.string(), "rows": pa.int64(), "payload": pa.binary()}
+    {
+        "bucket": pa.int32(),
+        "kind": pa.string(),
+        "rows": pa.int64(),
+        "bytes": pa.int64(),
+        "payload": pa.binary(),
+    }
 )
 _BYTES_AT_ONCE = 8 << 20
-_BYTES_IN_BATCH = 1 << 20
+# The JVM copies a value many times. One of this size stays in the processor's cache meanwhile.
+_BYTES_IN_TRANSIT = 256 << 10
 
 
 class Parcel(NamedTuple):
@@ -66,23 +74,21 @@ def gather(parcels: Iterable[Parcel]) -> Bucket:
     return {kind: pa.concat_tables(parts).combine_chunks() for kind, parts in tables.items()}
 
 
-def gather_buckets(parcels: Iterable[Parcel]) -> Iterator[Bucket]:
-    """One bucket at a time, from parcels that are sorted by bucket."""
-    return (gather(group) for _, group in groupby(parcels, lambda parcel: parcel.bucket))
-
-
 def to_batches(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
-    """Parcels as rows for Spark."""
+    """Parcels as rows for Spark, the large ones in pieces."""
     rows, size = [], 0
     for kind, table, bucket in parcels:
-        payload = pack(table)
-        rows.append({"bucket": bucket, "kind": kind, "rows": len(table), "payload": payload})
-        size += len(payload)
-        if size >= _BYTES_IN_BATCH:
-            yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
-            rows, size = [], 0
+        step = max(1, ceil(len(table) / (1 + table.nbytes // _BYTES_IN_TRANSIT)))
+        for start in range(0, len(table) or 1, step):
+            piece = table.slice(start, step)
+            payload = pack(piece)
+            rows.append((bucket, kind, len(piece), len(payload), payload))
+            size += len(payload)
+            if size >= 4 * _BYTES_IN_TRANSIT:
+                yield pa.record_batch([*zip(*rows, strict=True)], schema=_SCHEMA)
+                rows, size = [], 0
     if rows:
-        yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
+        yield pa.record_batch([*zip(*rows, strict=True)], schema=_SCHEMA)
 
 
 def from_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
@@ -91,6 +97,18 @@ def from_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
             batch["kind"].to_pylist(), batch["payload"], batch["bucket"].to_pylist(), strict=True
         ):
             yield Parcel(kind, unpack(payload.as_buffer()), bucket)
+
+
+def rejoin(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+    """Parcels of a useful size, whatever buckets their pieces were meant for."""
+    waiting, held = defaultdict(list), Counter[str]()
+    for parcel in parcels:
+        waiting[parcel.kind].append(parcel)
+        held[parcel.kind] += parcel.table.get_total_buffer_size()
+        if held[parcel.kind] >= 2 * _BYTES_AT_ONCE:
+            del held[parcel.kind]
+            yield from starmap(Parcel, gather(waiting.pop(parcel.kind)).items())
+    yield from starmap(Parcel, gather(chain(*waiting.values())).items())
 
 
 def tables_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -1,16 +1,17 @@
 """Cleaned records: an id, its hash, and each identifier's value and hash."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage_spark.kernel.arrays import is_list, to_numpy, whole
 from linkage_spark.kernel.cleaning.column import Cleaner
 from linkage_spark.kernel.fields import value_column
-from linkage_spark.kernel.hashing import Hashes, hash_column, hash_distinct, mix
-from linkage_spark.kernel.parcels import Parcel, tables_of
+from linkage_spark.kernel.hashing import Hashes, hash_column, hash_distinct, mix, spread
+from linkage_spark.kernel.parcels import Parcel, scatter, tables_of
 
 PRIMARY, SECONDARY = "primary", "secondary"
 SIDES = (PRIMARY, SECONDARY)
@@ -37,24 +38,39 @@ def hash_ids(side: str, ids: pa.Array) -> Hashes:
 def clean_records(
     side: str, cleaners: Sequence[Cleaner], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[Parcel]:
-    """Clean batches of `id` and raw values. Tallies of what cleaning met follow each parcel."""
+    """Clean batches of `id` and raw values. A tally of what cleaning met comes last."""
+    tallies: dict[int, Counter[str]] = defaultdict(Counter)
     for raw in tables_of(batches):
         ids = whole(raw["id"])
         blanks = pc.sum(pc.equal(ids, "")).as_py() if pa.types.is_string(ids.type) else 0
-        tallies = {ID_FIELD: Counter(missing=ids.null_count + (blanks or 0))}
+        tallies[ID_FIELD]["missing"] += ids.null_count + (blanks or 0)
         columns = {"id": ids}
         for j, cleaner in enumerate(cleaners):
-            columns[value_column(j)], tallies[j] = cleaner.clean(whole(raw[value_column(j)]))
+            columns[value_column(j)], tally = cleaner.clean(whole(raw[value_column(j)]))
+            tallies[j].update(tally)
         records = add_hashes(side, pa.table(columns))
         if WANTED in raw.column_names:
             records = records.append_column(WANTED, raw[WANTED])
+        tallies[ID_FIELD][WANTED] += len(wanted_records(records))
         yield Parcel(side, records)
-        rows = [
-            {"side": side, "field": j, "finding": finding, "count": count}
-            for j, tally in tallies.items()
-            for finding, count in tally.items()
-        ]
+    rows = [
+        {"side": side, "field": j, "finding": finding, "count": count}
+        for j, tally in tallies.items()
+        for finding, count in tally.items()
+    ]
+    if rows:
         yield Parcel(TALLY, pa.Table.from_pylist(rows))
+
+
+def deal(parcels: Iterable[Parcel], buckets: int) -> Iterator[Parcel]:
+    """Spread records by id, so that a task that Spark runs again sends each to the same place."""
+    for kind, table, _ in parcels:
+        hashes = id_hashes(table) if kind in SIDES else np.zeros(len(table), np.uint64)
+        yield from scatter(kind, table, spread(hashes, buckets))
+
+
+def wanted_records(records: pa.Table) -> pa.Table:
+    return records.filter(records[WANTED]) if WANTED in records.column_names else records
 
 
 def add_hashes(side: str, cleaned: pa.Table) -> pa.Table:

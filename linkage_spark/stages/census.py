@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +16,10 @@ from linkage_spark.kernel.frequencies import ValueFrequencies
 from linkage_spark.kernel.hashing import Hashes
 from linkage_spark.kernel.keys import Pass
 from linkage_spark.kernel.parcels import Bucket
-from linkage_spark.kernel.records import SIDES
+from linkage_spark.kernel.records import SECONDARY, SIDES
+from linkage_spark.kernel.sought import KeySample, sample_rates
 from linkage_spark.maths.patterns import Indices
-from linkage_spark.stages.exchange import BUCKET_BYTES, collect, each_bucket, map_parcels, shuffle
+from linkage_spark.stages.exchange import collect, count_buckets, map_buckets, map_parcels
 from linkage_spark.stages.prepare import Input, Records
 
 _BYTES_PER_COUNT = 10
@@ -42,6 +42,7 @@ class Census:
     blocks: tuple[Hashes, Indices, Indices]
     """The keys and sizes of the largest blocks, among them all that need tiles."""
     frequencies: list[ValueFrequencies | None]
+    sample: KeySample
 
     @property
     def pairs(self) -> int:
@@ -50,9 +51,10 @@ class Census:
 
 def take_census(records: Records, passes: Sequence[Pass], fields: int) -> Census:
     size = records.total * (1 + len(passes) + fields) * _BYTES_PER_COUNT
-    taker = CensusTaker(passes, fields, records.total, max(1, ceil(size / BUCKET_BYTES)))
-    counts = shuffle(map_parcels(records.parcels, taker.count), taker.buckets)
-    found = collect(map_parcels(counts, each_bucket(taker.total)))
+    rates = sample_rates(records.wanted, records.size(SECONDARY))
+    taker = CensusTaker(passes, fields, records.total, count_buckets(size), rates)
+    counts = map_parcels(records.parcels, taker.count)
+    found = collect(map_buckets(counts, taker.buckets, taker.total))
     for number, side in enumerate(SIDES):
         if records.blank_ids[side] or _column(found, results.REPEATED_IDS, "count", number).any():
             _check_ids(records.inputs[side])
@@ -62,6 +64,7 @@ def take_census(records: Records, passes: Sequence[Pass], fields: int) -> Census
         [_forecast(found, number, records) for number in range(len(passes))],
         (keys.astype(np.uint64), left, right),
         [_frequencies(found, field) for field in range(fields)],
+        KeySample(rates, {side: found[side] for side in rates}),
     )
 
 

@@ -45,7 +45,7 @@ def count_pairs(
     fitter = _plan(records, census, fields, plan, method.fit)
     routed = shuffle(map_parcels(records.parcels, fitter.route), fitter.router.buckets)
     partial = routed.mapInArrow(
-        lambda batches: fitter.count(from_batches(batches)), fitting.SPARK_SCHEMA
+        lambda batches: fitter.count(gather(from_batches(batches))), fitting.SPARK_SCHEMA
     )
     totals = partial.groupBy("kind", "cell").agg(
         F.sum("count").alias("total"), F.collect_list("payload").alias("payloads")
@@ -122,7 +122,7 @@ def _plan(
         PRIMARY: min(rate, sample_rate(primary, census.pairs)),
         DECOY: sample_rate(secondary, within),
     }
-    router = plan_routes(records, census, rate, random_blocks, thinning)
+    router = plan_routes(records, census, rate, sample_rates[DECOY], random_blocks, thinning)
     return Fitter(fields, plan, router, random_blocks, rate, sample_rates)
 
 

@@ -1,9 +1,8 @@
 """From plausible pairs to links, candidates and each primary record's status."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil
 
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
@@ -11,21 +10,20 @@ from pyspark.sql import types as T
 from linkage_spark.config.settings import Decision
 from linkage_spark.kernel import verdicts
 from linkage_spark.kernel.contest import Contest, Round
-from linkage_spark.kernel.parcels import Parcel, gather
+from linkage_spark.kernel.parcels import Bucket, Parcel, gather
 from linkage_spark.kernel.records import SIDES
 from linkage_spark.kernel.scoring import PAIRS
 from linkage_spark.kernel.verdicts import CANDIDATES, LINKS, UNLINKED, Judge
 from linkage_spark.maths.model import Model
 from linkage_spark.stages.exchange import (
-    BUCKET_BYTES,
     Held,
     Keep,
     Step,
     collect,
-    each_bucket,
+    count_buckets,
     hold,
+    map_buckets,
     map_parcels,
-    shuffle,
     to_rows,
 )
 from linkage_spark.stages.prepare import Records
@@ -82,8 +80,8 @@ def decide(
 
 
 def _play(scored: Held, rounds: Sequence[Round], finish: Step) -> DataFrame:
-    buckets = ceil(scored.bytes.total() / BUCKET_BYTES)
-    if buckets <= 1:  # every record's pairs are together already, so one task plays all rounds
+    buckets = count_buckets(scored.bytes.total())
+    if buckets == 1:  # every record's pairs are together already, so one task plays all rounds
 
         def play_all(parcels: Iterable[Parcel]) -> Iterable[Parcel]:
             for each in rounds:
@@ -92,13 +90,13 @@ def _play(scored: Held, rounds: Sequence[Round], finish: Step) -> DataFrame:
 
         return map_parcels(scored.parcels.coalesce(1), play_all)
 
-    def play(current: Round, then: Step) -> Step:
-        return lambda parcels: then(each_bucket(current)(parcels))
+    def play(current: Round, then: Step) -> Callable[[Bucket], Iterable[Parcel]]:
+        return lambda bucket: then(current(bucket))
 
     deals: list[Step] = [partial(each.deal, buckets=buckets) for each in rounds]
     parcels = map_parcels(scored.parcels, deals[0])
     for current, then in zip(rounds, [*deals[1:], finish], strict=True):
-        parcels = map_parcels(shuffle(parcels, buckets), play(current, then))
+        parcels = map_buckets(parcels, buckets, play(current, then))
     return parcels
 
 

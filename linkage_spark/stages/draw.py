@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 from linkage_spark.config.settings import Fit
 from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, tables_of, to_batches
 from linkage_spark.kernel.records import SIDES, add_hashes
-from linkage_spark.stages.exchange import Keep, hold
+from linkage_spark.stages.exchange import Keep
 from linkage_spark.stages.listed import cleaned_rows
-from linkage_spark.stages.prepare import Records
+from linkage_spark.stages.prepare import Records, hold_records
 
 _RECORDS_PER_POOL = 100_000
 
@@ -27,7 +27,7 @@ def draw_missing(records: Records, fit: Fit, keep: Keep) -> Records:
         )
 
     primary, secondary = map(parcels, SIDES)
-    return replace(records, held=hold(primary.union(secondary), keep))
+    return replace(records, held=hold_records(primary.union(secondary), keep))
 
 
 def _draw(records: Records, side: str, fit: Fit) -> DataFrame:

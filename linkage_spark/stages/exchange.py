@@ -1,7 +1,7 @@
 """Runs kernel functions on Spark, and moves their parcels between tasks."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from math import ceil
 
@@ -16,16 +16,14 @@ from linkage_spark.kernel.parcels import (
     Parcel,
     from_batches,
     gather,
-    gather_buckets,
+    rejoin,
     to_batches,
     unpack,
 )
+from linkage_spark.stages.placement import partition_labels
 
-BUCKET_BYTES = 24 << 20
-"""A task works on one bucket at a time, which bounds its memory."""
-_BUCKETS_PER_TASK = 3
-# Spark 3.5 can hand a whole partition of parcels to Python as a single batch.
-_PARTITION_BYTES = 192 << 20
+BUCKET_BYTES = 36 << 20
+"""A task works on one bucket, which bounds its memory."""
 
 Keep = Callable[[DataFrame], DataFrame]
 """Stores a DataFrame, so that using it again does not compute it again."""
@@ -33,18 +31,29 @@ Step = Callable[[Iterable[Parcel]], Iterable[Parcel]]
 
 
 def map_parcels(parcels: DataFrame, step: Step) -> DataFrame:
-    return parcels.mapInArrow(lambda batches: to_batches(step(from_batches(batches))), SPARK_SCHEMA)
+    return _map_pieces(parcels, lambda pieces: step(rejoin(pieces)))
+
+
+def map_buckets(
+    parcels: DataFrame, buckets: int, work: Callable[[Bucket], Iterable[Parcel]]
+) -> DataFrame:
+    return _map_pieces(shuffle(parcels, buckets), lambda pieces: work(gather(pieces)))
+
+
+def count_buckets(size: float, least: float = 1) -> int:
+    """Enough for `size` bytes. Cores come in pairs, and so do several buckets."""
+    buckets = ceil(max(1, least, size / BUCKET_BYTES))
+    return buckets if buckets == 1 else buckets + buckets % 2
 
 
 def shuffle(parcels: DataFrame, buckets: int) -> DataFrame:
-    """Bring each bucket's parcels together."""
-    tasks = ceil(buckets / _BUCKETS_PER_TASK)
-    return parcels.repartition(tasks, "bucket").sortWithinPartitions("bucket")
+    """Make each bucket a partition."""
+    labels = ", ".join(map(str, partition_labels(buckets)))
+    return parcels.repartition(buckets, F.expr(f"array({labels})[bucket]"))
 
 
-def each_bucket(work: Callable[[Bucket], Iterable[Parcel]]) -> Step:
-    """A step for shuffled parcels."""
-    return lambda parcels: (out for bucket in gather_buckets(parcels) for out in work(bucket))
+def _map_pieces(parcels: DataFrame, step: Step) -> DataFrame:
+    return parcels.mapInArrow(lambda batches: to_batches(step(from_batches(batches))), SPARK_SCHEMA)
 
 
 def collect(parcels: DataFrame) -> Bucket:
@@ -61,7 +70,7 @@ def to_rows(parcels: DataFrame, schema: StructType, columns: list[str] | None = 
     names = plain.names
 
     def rows(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for parcel in from_batches(batches):
+        for parcel in rejoin(from_batches(batches)):
             table = parcel.table.select(columns) if columns else parcel.table
             yield from table.rename_columns(names).combine_chunks().to_batches()
 
@@ -75,29 +84,20 @@ class Held:
     parcels: DataFrame
     rows: Counter[str]
     bytes: Counter[str]
-    notes: Bucket
+    largest_partition: int
+    """In bytes."""
 
     def of(self, *kinds: str) -> DataFrame:
         return self.parcels.where(F.col("kind").isin(*kinds))
 
 
-def hold(parcels: DataFrame, keep: Keep, notes: Collection[str] = ()) -> Held:
-    """Compute and store parcels. The same job measures them, and fetches the kinds in `notes`."""
+def hold(parcels: DataFrame, keep: Keep) -> Held:
+    """Compute, store and measure parcels."""
     parcels = keep(parcels)
-    is_note = F.col("kind").isin(*notes) if notes else F.lit(False)
-    summary = parcels.select(
-        F.spark_partition_id().alias("task"),
-        "kind",
-        "rows",
-        F.length("payload").alias("bytes"),
-        F.when(is_note, F.col("payload")).alias("note"),
-    ).collect()
+    summary = parcels.groupBy(F.spark_partition_id(), "kind").sum("rows", "bytes").collect()
     rows, sizes, tasks = Counter[str](), Counter[str](), Counter[int]()
-    for parcel in summary:
-        rows[parcel.kind] += parcel.rows
-        sizes[parcel.kind] += parcel.bytes
-        tasks[parcel.task] += parcel.bytes
-    if max(tasks.values(), default=0) > _PARTITION_BYTES:
-        parcels = keep(parcels.repartition(ceil(4 * sizes.total() / _PARTITION_BYTES)))
-    found = gather(Parcel(row.kind, unpack(row.note)) for row in summary if row.note is not None)
-    return Held(parcels, rows, sizes, found)
+    for task, kind, length, size in summary:
+        rows[kind] += length
+        sizes[kind] += size
+        tasks[task] += size
+    return Held(parcels, rows, sizes, max(tasks.values(), default=0))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -15,10 +16,29 @@ from linkage_spark.errors import InputError
 from linkage_spark.kernel.cleaning.column import PART_SEPARATOR, Cleaner
 from linkage_spark.kernel.fields import value_column
 from linkage_spark.kernel.parcels import SPARK_SCHEMA, to_batches
-from linkage_spark.kernel.records import ID_FIELD, PRIMARY, SIDES, TALLY, WANTED, clean_records
+from linkage_spark.kernel.records import (
+    ID_FIELD,
+    PRIMARY,
+    SIDES,
+    TALLY,
+    WANTED,
+    clean_records,
+    deal,
+)
 from linkage_spark.maths.model import Diagnostic
-from linkage_spark.stages.exchange import Held, Keep, hold
+from linkage_spark.stages.exchange import (
+    Held,
+    Keep,
+    collect,
+    count_buckets,
+    hold,
+    map_parcels,
+    shuffle,
+)
 from linkage_spark.stages.findings import ColumnFindings, check_alike
+
+# A larger one would leave cores idle, and Spark 3.5 can hand it to Python as a single batch.
+_PARTITION_BYTES = 512 << 20
 
 
 @dataclass(frozen=True)
@@ -48,6 +68,8 @@ class Records:
     findings: dict[str, list[ColumnFindings]]
     """For each side, what cleaning met in each identifier."""
     blank_ids: dict[str, int]
+    wanted: int
+    """How many primary records are to be linked."""
 
     @property
     def parcels(self) -> DataFrame:
@@ -90,6 +112,14 @@ def prepare(inputs: dict[str, Input], identifiers: Sequence[Identifier], keep: K
     return records if settled == cleaners else _clean(inputs, identifiers, raw, settled, keep)
 
 
+def hold_records(parcels: DataFrame, keep: Keep) -> Held:
+    held = hold(parcels, keep)
+    if held.largest_partition <= _PARTITION_BYTES:
+        return held
+    buckets = count_buckets(held.bytes.total() / 2)
+    return hold(shuffle(map_parcels(held.parcels, partial(deal, buckets=buckets)), buckets), keep)
+
+
 def _clean(
     inputs: dict[str, Input],
     identifiers: Sequence[Identifier],
@@ -103,10 +133,10 @@ def _clean(
         )
 
     primary, secondary = (cleaned(side, cleaners[side]) for side in SIDES)
-    held = hold(primary.union(secondary), keep, notes=[TALLY])
+    held = hold_records(primary.union(secondary), keep)
     tallies: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-    if TALLY in held.notes:
-        totals = held.notes[TALLY].group_by(["side", "field", "finding"])
+    if held.rows[TALLY]:
+        totals = collect(held.of(TALLY))[TALLY].group_by(["side", "field", "finding"])
         for row in totals.aggregate([("count", "sum")]).to_pylist():
             tallies[row["side"], row["field"]][row["finding"]] = row["count_sum"]
     findings = {
@@ -123,9 +153,8 @@ def _clean(
         ]
         for side in SIDES
     }
-    return Records(
-        inputs, held, findings, {side: tallies[side, ID_FIELD]["missing"] for side in SIDES}
-    )
+    blank_ids = {side: tallies[side, ID_FIELD]["missing"] for side in SIDES}
+    return Records(inputs, held, findings, blank_ids, tallies[PRIMARY, ID_FIELD][WANTED])
 
 
 def select_identifiers(

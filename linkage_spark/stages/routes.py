@@ -1,14 +1,12 @@
 """Sizes the buckets and tiles of one run of the kernel."""
 
-from math import ceil
-
 import numpy as np
 
 from linkage_spark.kernel.records import PRIMARY, SECONDARY
 from linkage_spark.kernel.routing import Router, random_block_keys
 from linkage_spark.kernel.tiles import TILE_PAIRS, Tiling, needs_tiles
 from linkage_spark.stages.census import Census
-from linkage_spark.stages.exchange import BUCKET_BYTES
+from linkage_spark.stages.exchange import count_buckets
 from linkage_spark.stages.prepare import Records
 
 
@@ -16,13 +14,15 @@ def plan_routes(
     records: Records,
     census: Census,
     primary_rate: float = 1,
+    decoy_rate: float = 0,
     random_blocks: int = 0,
     thinning: int = 1,
 ) -> Router:
+    share = primary_rate * records.wanted / max(1, records.size(PRIMARY))
     keys, left, right = census.blocks
     left = np.ceil(left * primary_rate).astype(np.intp)
-    primary, secondary = records.size(PRIMARY) * primary_rate, records.size(SECONDARY)
-    pairs = census.pairs * primary_rate
+    primary, secondary = records.wanted * primary_rate, records.size(SECONDARY)
+    pairs = census.pairs * share
     if random_blocks:
         pairs += primary * secondary / thinning / random_blocks
         sizes = np.ceil(np.array([[primary], [secondary / thinning]]) / random_blocks).astype(
@@ -31,9 +31,11 @@ def plan_routes(
         if needs_tiles(*sizes).any():
             keys = np.append(keys, random_block_keys(np.arange(random_blocks)))
             left, right = np.hstack([[left, right], sizes.repeat(random_blocks, axis=1)])
-    copies = len(census.passes) + bool(random_blocks) / thinning
-    size = copies * (records.held.bytes[PRIMARY] * primary_rate + records.held.bytes[SECONDARY])
-    buckets = max(1, ceil(size / BUCKET_BYTES), ceil(pairs / TILE_PAIRS))
-    return Router(
-        census.passes, census.frequencies, Tiling.of_blocks(keys, left, right), buckets, thinning
-    )
+    sought = census.sample.sought({PRIMARY: primary_rate, SECONDARY: decoy_rate})
+    passes, stored = len(census.passes), records.held.bytes
+    copies = passes + bool(random_blocks) / thinning + passes * decoy_rate
+    if sought is not None:
+        copies -= census.sample.unsought(sought) / secondary
+    size = (passes + bool(random_blocks)) * share * stored[PRIMARY] + copies * stored[SECONDARY]
+    buckets, tiling = count_buckets(size, pairs / TILE_PAIRS), Tiling.of_blocks(keys, left, right)
+    return Router(census.passes, census.frequencies, tiling, buckets, thinning, sought)

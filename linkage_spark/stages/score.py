@@ -11,7 +11,7 @@ from linkage_spark.kernel.fields import Field
 from linkage_spark.kernel.scoring import Scorer
 from linkage_spark.maths.model import Model
 from linkage_spark.stages.census import Census
-from linkage_spark.stages.exchange import each_bucket, map_parcels, shuffle
+from linkage_spark.stages.exchange import map_buckets, map_parcels
 from linkage_spark.stages.prepare import Records
 from linkage_spark.stages.routes import plan_routes
 
@@ -32,5 +32,5 @@ def make_scorer(model: Model, fields: Sequence[Field], decision: Decision) -> Sc
 
 def score_blocks(records: Records, census: Census, scorer: Scorer) -> DataFrame:
     router, passes = plan_routes(records, census), len(census.passes)
-    routed = shuffle(map_parcels(records.parcels, router.route_all), router.buckets)
-    return map_parcels(routed, each_bucket(lambda bucket: scorer.score_blocks(bucket, passes)))
+    routed = map_parcels(records.parcels, router.route_all)
+    return map_buckets(routed, router.buckets, lambda bucket: scorer.score_blocks(bucket, passes))

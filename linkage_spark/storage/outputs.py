@@ -17,6 +17,12 @@ _CSV = {
     "ignoreTrailingWhiteSpace": "false",
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss[.SSSSSS]XXX",
 }
+_PARQUET = {
+    "parquet.enable.dictionary": "false",
+    # Rows are in no order, so no reader could skip anything by these.
+    "parquet.column.statistics.enabled": "false",
+    "parquet.size.statistics.enabled": "false",
+}
 
 
 def write_table(frame: DataFrame, root: str, path: str, kind: Format) -> Stored:
@@ -28,8 +34,7 @@ def write_table(frame: DataFrame, root: str, path: str, kind: Format) -> Stored:
         # Ids and probabilities do not repeat, and trying a dictionary on them is slow.
         texts = [field.name for field in frame.schema if isinstance(field.dataType, T.StringType)]
         options = {f"parquet.enable.dictionary#{name}": "true" for name in texts}
-        writer = frame.write.options(**{"parquet.enable.dictionary": "false"} | options)
-        writer.parquet(paths.join(root, path))
+        frame.write.options(**_PARQUET, **options).parquet(paths.join(root, path))
     return Stored(path=path, format=kind, columns=frame.schema.jsonValue()["fields"])
 
 

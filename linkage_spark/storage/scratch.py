@@ -40,7 +40,7 @@ class Scratch:
         # Spark reuses the cache of an equal plan, even if the files under it have changed.
         frame = frame.where(F.lit(token).isNotNull())
         try:
-            self._cached.append(frame.persist(StorageLevel.MEMORY_AND_DISK))
+            self._cached.append(frame.persist(StorageLevel.MEMORY_AND_DISK_DESER))
         except SPARK_ERRORS as error:
             raise SetupError(
                 f'This Spark cannot cache ({first_line(error)}). Give a folder in "output.scratch".'

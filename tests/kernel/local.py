@@ -1,21 +1,22 @@
 """Runs the kernel in this process, with a sort in place of Spark's shuffle."""
 
+from itertools import groupby
+from operator import attrgetter
+
 import numpy as np
 import pyarrow as pa
 
 from linkage_spark.kernel.keys import pass_keys
-from linkage_spark.kernel.parcels import Parcel, from_batches, gather_buckets, to_batches
+from linkage_spark.kernel.parcels import Parcel, from_batches, gather, to_batches
 from linkage_spark.kernel.records import SIDES, add_hashes
 from linkage_spark.kernel.routing import Router
 from linkage_spark.kernel.tiles import Tiling
 
 
-def shuffled(parcels):
-    return sorted(from_batches(to_batches(parcels)), key=lambda parcel: parcel.bucket)
-
-
 def buckets_of(parcels):
-    return list(gather_buckets(shuffled(parcels)))
+    bucket = attrgetter("bucket")
+    shuffled = sorted(from_batches(to_batches(parcels)), key=bucket)
+    return [gather(group) for _, group in groupby(shuffled, bucket)]
 
 
 def make_records(side, rows, types):

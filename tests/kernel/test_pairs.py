@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from linkage_spark.kernel.scoring import PAIRS, Scorer
 from linkage_spark.kernel.tally import PATTERNS, Stratum, TallyPlan
 from linkage_spark.kernel.tiles import TILE_PAIRS, TILE_SIDE, Tiling
 from linkage_spark.maths.terms import make_terms, scaling_scores
-from tests.kernel.local import buckets_of, in_parcels, make_records, make_router, shuffled
+from tests.kernel.local import buckets_of, in_parcels, make_records, make_router
 
 WORD = st.sampled_from(["martha", "marhta", "mart", "李", "王", "é"]) | st.text(min_size=1)
 ROW = st.tuples(st.none() | WORD, st.none() | WORD, st.lists(st.sampled_from("abcd"), max_size=3))
@@ -95,7 +95,7 @@ def test_the_fit_counts_every_pair_in_its_stratum(files, passes, layout):
     parcels, router = set_up(files, passes, layout)
     fitter = Fitter(FIELDS, TallyPlan([4, 4, 2]), router, 1, 1, {PRIMARY: 1, DECOY: 1})
     counted = {stratum.kind(PATTERNS): Counter() for stratum in Stratum}
-    for batch in fitter.count(shuffled(fitter.route(parcels))):
+    for batch in chain(*map(fitter.count, buckets_of(fitter.route(parcels)))):
         for row in batch.to_pylist():
             if row["kind"] in counted:
                 states = np.array(np.unravel_index(row["cell"], (5, 5, 3))) - 1

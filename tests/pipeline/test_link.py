@@ -11,7 +11,7 @@ import linkage_spark
 from linkage_spark import Comparator, link
 from linkage_spark.errors import ConfigError, FitError, InputError, LimitError
 from linkage_spark.kernel import comparators
-from linkage_spark.stages import decide, routes
+from linkage_spark.stages import exchange, prepare
 from tests.jobs import (
     IDENTIFIERS,
     METHOD,
@@ -63,8 +63,8 @@ def test_the_model_holds_no_values(result):
 
 
 def test_order_partitions_buckets_and_scratch_change_nothing(files, result, monkeypatch, tmp_path):
-    for module in (routes, decide):
-        monkeypatch.setattr(module, "BUCKET_BYTES", result.summary.candidates * 15)
+    monkeypatch.setattr(exchange, "BUCKET_BYTES", result.summary.candidates * 15)
+    monkeypatch.setattr(prepare, "_PARTITION_BYTES", 0)
     primary, secondary = files
     mixed = primary.orderBy(F.rand(1)).repartition(7), secondary.repartition(64)
     with link(*mixed, METHOD, scratch=str(tmp_path)) as other:

@@ -9,10 +9,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from linkage_spark.errors import LimitError
-from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, pack, to_batches
+from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, to_batches
 from linkage_spark.stages.exchange import collect, to_rows
 
-_ROWS_IN_A_PARCEL = 20_000
 _BROADCAST_ROWS = 1_000_000
 
 
@@ -44,9 +43,8 @@ def by_parcels(frame: DataFrame) -> pa.Table:
 
 
 def send(spark: SparkSession, table: pa.Table, schema: T.StructType) -> DataFrame:
-    starts = range(0, len(table), _ROWS_IN_A_PARCEL)
-    parts = (table.slice(start, _ROWS_IN_A_PARCEL) for start in starts)
-    parcels = [(0, "rows", len(part), bytearray(pack(part))) for part in parts]
+    batches = to_batches([Parcel("rows", table)])
+    parcels = [tuple(row.values()) for batch in batches for row in batch.to_pylist()]
     return to_rows(spark.createDataFrame(parcels, SPARK_SCHEMA), schema)
 
 
