@@ -13,6 +13,10 @@ from linkage_spark.maths.model import Diagnostic
 # Some people swap day and month, so the other order may show in a few values.
 _CLEAR_MAJORITY = 10
 _EXPECTED = {"number": "numbers", "point": "a latitude and a longitude"}
+_DATES = (
+    'dates. For ddmmyyyy or mmddyyyy, set "date_order". If they are a spreadsheet\'s day numbers, '
+    "format the column as dates and save it again"
+)
 
 
 @dataclass(frozen=True)
@@ -73,12 +77,16 @@ class ColumnFindings:
                 'them with four digits or, to compare them as they are, set "clean: code".'
             )
         if self.mostly("unreadable"):
-            expected = _EXPECTED.get(
-                self.cleaner.style, 'dates. For ddmmyyyy or mmddyyyy, set "date_order"'
-            )
+            expected = _EXPECTED.get(self.cleaner.style, _DATES)
             raise InputError(f"{self.where}: most values are not {expected}.")
 
     def diagnostics(self) -> Iterator[Diagnostic]:
+        if rounded := self.tally["rounded"]:
+            yield Diagnostic(
+                identifier=self.identifier.name,
+                message=f"has {rounded:,} values in the {self.side} that a spreadsheet seems to "
+                "have rounded to the form 1.2E+11. Export the column again, as text",
+            )
         invalid = self.tally["invalid"]
         if invalid and self.cleaner.style in _EXPECTED:
             message = f"has {invalid:,} unreadable values in the {self.side}, counted as missing"

@@ -28,14 +28,14 @@ def clean(values, style="text", **options):
         ("text", ["N/A\x1fAnn", "Ann\x1f--"], "ann"),
         ("point", ["51.5\x1f-0.1"], "51.5 -0.1"),
         ("name", ["Dr. Anna", "mrs anna", "Anna"], "anna"),
-        ("sex", ["F", "Female", "woman"], "f"),
+        ("sex", ["F", "Female", "female.", "woman"], "f"),
         ("address", ["12 North Street", "12, N. St."], "12nst"),
         ("number", ["1,200.50", "1200,5", "1.200,5", "+1 200.5", "1.2005e3"], "1200.5"),
         ("point", ["51.5 -0.10", "51.5, -0.1", "51.5,-0.1", "51,5;-0,1"], "51.5 -0.1"),
         ("text", [None, "", "  ", "--", "??", "N/A", "#N/A", "00/00/0000"], None),
         ("date", ["00/00/0000", "00000000", "NA", "unknown"], None),
         ("point", ["91 0", "51.5", "here"], None),
-        ("sex", ["U", "Not known"], None),
+        ("sex", ["U", "Unk.", "Not known"], None),
     ],
 )
 def test_spellings_of_one_value(style, spellings, expected):

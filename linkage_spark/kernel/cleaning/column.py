@@ -64,14 +64,14 @@ class Cleaner:
     def _clean_strings(self, column: pa.Array) -> tuple[pa.Array, Counter[str]]:
         encoded = column.cast(pa.string()).dictionary_encode()
         too_long = pc.greater(pc.utf8_length(encoded.dictionary), MAX_VALUE_LENGTH)
-        values = null_where(encoded.dictionary, too_long)
-        values = update_where(values, pc.match_substring(values, PART_SEPARATOR), self._join_parts)
+        given = null_where(encoded.dictionary, too_long)
+        values = update_where(given, pc.match_substring(given, PART_SEPARATOR), self._join_parts)
         values, findings = self._respell(values)
         if self.placeholders:  # in any spelling, and even if cleaning cannot read them
             declared = pa.array(self.placeholders, pa.string())
             is_placeholder = pc.or_(
                 pc.is_in(values, self._respell(declared)[0], skip_nulls=True),
-                pc.is_in(text.fold(encoded.dictionary), text.fold(declared)),
+                pc.is_in(text.fold(given), text.fold(declared)),
             )
             values = null_where(values, is_placeholder)
             findings = {name: found & ~flags(is_placeholder) for name, found in findings.items()}
@@ -111,6 +111,7 @@ class Cleaner:
             digits = dates.keep_date_digits(
                 null_where(values, pc.invert(pc.ascii_is_decimal(values)))
             )
+            findings["rounded"] = numbers.find_rounded(values)
             findings["real_date"] = ~np.isnan(dates.day_numbers(digits))
             return numbers.drop_leading_zeros(values), findings
         values = dates.keep_date_digits(values)

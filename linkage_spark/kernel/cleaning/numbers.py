@@ -3,7 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage_spark.kernel.arrays import null_where, update_where
+from linkage_spark.kernel.arrays import flags, null_where, update_where
+from linkage_spark.maths.patterns import Flags
 
 DECIMAL = r"^(-?\d+[.,]\d{1,2}|-?\d+\.\d+|-\d+)$"
 """Text in which a sign or a decimal mark is part of the value, not punctuation."""
@@ -22,6 +23,13 @@ def drop_leading_zeros(values: pa.Array) -> pa.Array:
         pc.starts_with(values, "0"),
         lambda text: pc.replace_substring_regex(text, r"^0+(\d+)$", r"\1"),
     )
+
+
+def find_rounded(values: pa.Array) -> Flags:
+    """Spreadsheets save 198002031234 as 1.98002E+11. The values have lost their punctuation."""
+    found = flags(pc.invert(pc.ascii_is_alnum(values))).copy()
+    found[found] = flags(pc.match_substring_regex(values.filter(found), r"^\d+e\+\d\d$"))
+    return found
 
 
 def trim_decimal(values: pa.Array) -> pa.Array:

@@ -15,6 +15,7 @@ _ACCENTS = r"[\x{0300}-\x{036f}]+"
 _SEPARATORS = r"[\p{P}\p{Z}\p{C}`\x{02bb}\x{02bc}]+"
 _TITLES = "mr|mrs|ms|miss|mx|dr|prof|rev|sir|dame"
 _SEXES = {"m": "male|man|boy|masculine", "f": "female|woman|w|girl|feminine"}
+_NO_SEX = "u|unk|unknown|not ?(known|stated)|na|nan|null"
 _STREET_WORDS = {
     "st": "street", "rd": "road", "ave": "avenue|av", "dr": "drive", "ln": "lane", "pl": "place",
     "ct": "court", "cres": "crescent", "sq": "square", "ter": "terrace", "blvd": "boulevard",
@@ -55,9 +56,8 @@ def drop_titles(values: pa.Array) -> pa.Array:
 
 def code_sex(values: pa.Array) -> pa.Array:
     for code, words in _SEXES.items():
-        values = pc.replace_substring_regex(values, f"^(?:{words})$", code)
-    unknown = pc.match_substring_regex(values, "^(u|unk|unknown|not ?(known|stated)|na|nan|null)$")
-    return null_where(values, unknown)
+        values = pc.replace_substring_regex(values, rf"^(?:{words})\.?$", code)
+    return null_where(values, pc.match_substring_regex(values, rf"^(?:{_NO_SEX})\.?$"))
 
 
 def shorten_street_words(values: pa.Array) -> pa.Array:
