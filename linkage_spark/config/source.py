@@ -41,6 +41,8 @@ class Table(Spelling):
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     multiline: bool = False
     """Trust every quoted cell that spans lines, even if one of its lines looks like a row."""
+    totals: Literal["skip", "keep"] | None = None
+    """What to do with a CSV row that has "Total" for its id and no other words. None refuses it."""
 
     @property
     def location(self) -> str:

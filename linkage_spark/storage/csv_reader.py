@@ -1,6 +1,7 @@
 """Reads CSV strictly and as text. The columns that the config names settle separator and header."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,11 +15,23 @@ from pyspark.sql import functions as F
 from linkage_spark.config.columns import plain_name
 from linkage_spark.config.source import UNICODE_ENCODINGS, Table
 from linkage_spark.errors import InputError
-from linkage_spark.storage.faults import fail
+from linkage_spark.storage.faults import (
+    MAX_CELL_LENGTH,
+    MAX_CELLS_IN_ROW,
+    SPARK_ERRORS,
+    fail,
+    is_oversized,
+)
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _HEAD_LINES = 50
 _RAGGED = "ragged"
+_TOTALS = [
+    spell(label) + end
+    for label in ("total", "totals", "grand total", "subtotal")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+]
 
 
 @dataclass(frozen=True)
@@ -35,10 +48,16 @@ def read_csv(
     options = {
         "multiLine": "true",
         "encoding": UNICODE_ENCODINGS.get(table.encoding, "ISO-8859-1"),
-        "maxColumns": "5000",
+        "maxColumns": str(MAX_CELLS_IN_ROW),
+        "maxCharsPerColumn": str(MAX_CELL_LENGTH),  # or one open quote could fill the heap
     }
     # Spark would take a file's first line end for all. A \r before \n is trimmed like a space.
-    head = _first_lines(spark, path, table, options | {"lineSep": "\n"})
+    try:
+        head = _first_lines(spark, path, table, options | {"lineSep": "\n"})
+    except SPARK_ERRORS as error:
+        if not is_oversized(error):
+            raise
+        head = []  # a large file with no \n is one long line
     if len(head) > 1:
         options["lineSep"] = "\n"
     else:  # old Macs end lines with \r alone
@@ -59,7 +78,7 @@ def read_csv(
     is_header = reduce(
         Column.__and__,
         (
-            F.trim(column).eqNullSafe(name)
+            _has_name(column, name)
             for column, name in zip(columns, header.names, strict=True)
             if name
         ),
@@ -69,14 +88,26 @@ def read_csv(
     else:
         # Spark and Python may count the lines of a title differently, so Spark finds the row.
         found = [row[0] for row in rows.select(is_header).take(_HEAD_LINES)] if header.line else []
+        if True not in found and any(line.count('"') % 2 for line in head[: header.line]):
+            raise InputError(f"{table.location} has an unclosed quote above its header. Remove it.")
         above = found.index(True) if True in found else header.line
         # With multiLine a file is read whole and in order, so its first rows have the first ids.
         rows = rows.where(F.monotonically_increasing_id() > above)
     is_empty = F.coalesce(F.nullif(F.concat_ws("", *columns), F.lit("")), _spilled(header)).isNull()
     checked = F.when(is_empty | is_header, False)
+    if table.totals != "keep":
+        refusal = fail(
+            f'{table.location} has a row that looks like totals, not a record. Set "totals: skip" '
+            'for this file to leave such rows out, or "totals: keep" if they are records.'
+        )
+        # With no columns wanted there is no config yet, and so nowhere to answer.
+        is_skipped = table.totals == "skip" or not wanted
+        checked = checked.when(
+            _is_totals(columns, header, wanted), False if is_skipped else refusal
+        )
     for is_faulty, message in _faults(columns, header, table):
         checked = checked.when(is_faulty, fail(f"{table.location} {message}"))
-    names = [name or f"_c{position}" for position, name in enumerate(header.names)]
+    names = [name.replace("\n", " ") or f"_c{n}" for n, name in enumerate(header.names)]
     return rows.where(checked.otherwise(True)).select(*columns).toDF(*names)
 
 
@@ -84,7 +115,8 @@ def _first_lines(
     spark: SparkSession, path: str, table: Table, options: dict[str, str]
 ) -> list[str]:
     reader = spark.read.options(sep="\x1e", quote="", ignoreTrailingWhiteSpace=True, **options)
-    lines = reader.csv(path, "line string").select(_decode(F.col("line"), table))
+    start = F.substring("line", 1, csv.field_size_limit() - 1)
+    lines = reader.csv(path, "line string").select(_decode(start, table))
     return [(row[0] or "").replace("\r", " ") for row in lines.take(_HEAD_LINES)]
 
 
@@ -95,15 +127,10 @@ def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Head
     """
     if not lines:
         raise InputError(f"{table.location} is empty. It needs a header row with column names.")
-    if any("\x00" in line for line in lines[:2]):
-        raise InputError(
-            f'{table.location} is not {table.encoding} text. Set "encoding" (perhaps utf-16) or '
-            '"format" for this file, or save it as CSV in UTF-8.'
-        )
     plain = set(map(plain_name, wanted))
     headers = [
-        _Header(separator, [name.strip() for name in _split(line, separator)], number)
-        for number, line in enumerate(lines)
+        _Header(separator, _first_row(lines[number:], separator), number)
+        for number in range(len(lines))
         for separator in ([table.separator] if table.separator else _SEPARATORS)
     ]
     found = [len(plain.intersection(map(plain_name, each.names))) for each in headers]
@@ -116,6 +143,11 @@ def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Head
             for each in headers
         ]
     header = headers[found.index(max(found))]
+    if any("\x00" in line for line in ([lines[header.line]] if max(found) else lines[:2])):
+        raise InputError(
+            f'{table.location} is not {table.encoding} text. Set "encoding" (perhaps utf-16) or '
+            '"format" for this file, or save it as CSV in UTF-8.'
+        )
     if not max(found):  # its first line may be a record, so that is not shown
         raise InputError(
             f"{table.location} has none of the columns {', '.join(dict.fromkeys(wanted))} in its "
@@ -129,9 +161,18 @@ def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Head
     return header
 
 
-def _split(line: str, separator: str) -> list[str]:
-    text = line.lstrip("\ufeff")[: csv.field_size_limit() - 1]
-    return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+def _first_row(lines: list[str], separator: str) -> list[str]:
+    """A column's name may be wrapped over several lines."""
+    text = "\n".join(lines).lstrip("\ufeff")[: csv.field_size_limit() - 1]
+    text = text.replace("\x00", " ")  # Python 3.10's csv refuses NUL
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return [name.strip() for name in next(rows, [])]
+
+
+def _has_name(column: str, name: str) -> Column:
+    if "\n" in name:
+        return F.regexp_replace(column, r"(?U)\s", "").eqNullSafe("".join(name.split()))
+    return F.trim(column).eqNullSafe(name)
 
 
 def _check_same_headers(
@@ -147,6 +188,15 @@ def _check_same_headers(
 def _spilled(header: _Header) -> Column:
     """What a ragged row holds besides separators: null for a row that is merely empty."""
     return F.nullif(F.translate(_RAGGED, f'{header.separator}" \t\r\n', ""), F.lit(""))
+
+
+def _is_totals(columns: list[str], header: _Header, wanted: Sequence[str]) -> Column:
+    """The label is the id, or the first value of a row with no id, and nothing else is a word."""
+    names = [plain_name(name) for name in header.names]
+    id_name = plain_name(wanted[0]) if wanted else None
+    label = F.coalesce(columns[names.index(id_name) if id_name in names else 0], *columns)
+    words = F.regexp_replace(F.concat_ws("", *columns), r"\P{L}+", "")
+    return label.isin(_TOTALS) & (words == F.translate(label, " :", ""))
 
 
 def _faults(columns: list[str], header: _Header, table: Table) -> list[tuple[Column, str]]:

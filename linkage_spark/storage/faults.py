@@ -12,6 +12,12 @@ from pyspark.sql import functions as F
 from linkage_spark.errors import InputError
 
 SPARK_ERRORS = (PySparkException, Py4JJavaError)
+MAX_CELL_LENGTH = 10_000_000
+MAX_CELLS_IN_ROW = 5000
+OVERSIZED = (
+    f"has a cell or line of over {MAX_CELL_LENGTH:,} characters, or a row of over "
+    f"{MAX_CELLS_IN_ROW:,} cells. Look for an unclosed quote, or check that it is CSV."
+)
 
 _MARK = "linkage-spark-input-fault:"
 _UNREADABLE = re.compile(
@@ -33,11 +39,21 @@ def input_faults() -> Iterator[None]:
         if marked := re.search(f"{_MARK}([0-9a-f]+)", text):
             raise InputError(bytes.fromhex(marked[1]).decode()) from None
         if unreadable := _UNREADABLE.search(text):
+            path = unreadable[1] or unreadable[2]
+            if is_oversized(error):
+                raise InputError(f"{path} {OVERSIZED}") from None
             raise InputError(
-                f"Cannot read {unreadable[1] or unreadable[2]}. It is damaged, was changed during "
-                "the run, or has other columns or types than the files beside it."
+                f"Cannot read {path}. It is damaged, was changed during the run, or has other "
+                "columns or types than the files beside it."
             ) from None
         raise
+
+
+def is_oversized(error: Exception) -> bool:
+    """Whether the CSV parser overran a buffer. It reports a damaged stream in the same class."""
+    return bool(
+        re.search(r"MALFORMED_CSV_RECORD|TextParsingException.*(exceeds|OutOfBounds)", str(error))
+    )
 
 
 def first_line(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Opens an input, pinned to the state that it is in now or to one recorded earlier."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 
@@ -11,7 +12,7 @@ from linkage_spark.config.source import Format, Table
 from linkage_spark.errors import InputError
 from linkage_spark.storage import delta, files, paths
 from linkage_spark.storage.csv_reader import read_csv
-from linkage_spark.storage.faults import SPARK_ERRORS, first_line
+from linkage_spark.storage.faults import OVERSIZED, SPARK_ERRORS, first_line, is_oversized
 
 _SUFFIXES: dict[Format, str] = {
     "csv": r"\.(csv|tsv|txt|psv)(\.(gz|bz2))?$",
@@ -74,8 +75,14 @@ def _pin_files(spark: SparkSession, table: Table, path: str, kind: Format | None
     listing = spark.read.format("binaryFile").load(path)  # only the listing: no content is read
     marks = listing.select(F.xxhash64("path", "length", "modificationTime").alias("mark"))
     [found] = marks.coalesce(1).agg(F.count("*"), F.bit_xor("mark")).collect()
+    if not found[0] and posixpath.basename(path).startswith(("_", ".")):
+        raise InputError(
+            f"{table.location}: Spark skips names that start with _ or a dot. Rename it."
+        )
     if not found[0]:
         raise InputError(f"{table.location} is empty.")
+    if not kind and re.search(r"\.(xls[xmb]?|ods)$", path.lower()):
+        raise InputError(f"{table.location} is a workbook. Save it as CSV in UTF-8.")
     if not kind:
         raise InputError(f'{table.location}: set "format" to csv, parquet or delta for this file.')
     return Snapshot(path=path, format=kind, files=found[0], identity=f"{found[1] % 2**64:016x}")
@@ -112,8 +119,13 @@ def read(spark: SparkSession, table: Table, snapshot: Snapshot, wanted: Sequence
 
 def _unreadable(table: Table, error: Exception) -> InputError:
     text = str(error)
+    if is_oversized(error):
+        return InputError(f"{table.location} {OVERSIZED}")
     if re.search("PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND|PATH_DOES_NOT_EXIST", text):
-        return InputError(f"{table.location} does not exist. Check its path or name in the config.")
+        way_out = "Check its path or name in the config."
+        if re.search(r"[\[{]", table.path or ""):
+            way_out = "Brackets in a path make a pattern: if they are part of a name, rename it."
+        return InputError(f"{table.location} does not exist. {way_out}")
     if re.search("not a Parquet file|CANNOT_READ_FILE_FOOTER", text):
         return InputError(f'{table.location} is damaged or is not Parquet. Check its "format".')
     return InputError(f"Cannot read {table.location}: {first_line(error)}")

@@ -41,10 +41,14 @@ def separated(separator):
         ("sep=;\n" + separated(";"), {}),
         (CLEAN.replace("\n7", "\n\n,,\n  \n,\n7") + "\n,,\n", {}),
         (CLEAN.replace("id,name", '"ID ", Name'), {}),
+        ('\ufeff"id","name","note"' + CLEAN.removeprefix("id,name,note"), {}),
+        ("Title\n" + CLEAN.replace("id,name,note", 'id,"Na \r\nme","a\nnote"'), {}),
+        (CLEAN.replace("José", "José\0\0"), {}),
+        (CLEAN + "Grand Total,,12.5\n", {"totals": "skip"}),
         (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_files_as_people_save_them(spark, tmp_path, content, options):
     assert read(spark, tmp_path / "a.csv", content, **options)[0] == ROWS
@@ -62,13 +66,40 @@ def test_files_as_people_save_them(spark, tmp_path, content, options):
         ("9,secret,x\n", "none of the columns id, name"),
         ("id,name,Name\n", 'two columns "name"'),
         ("", "is empty"),
+        ('"Title\n' + CLEAN, "unclosed quote above its header"),
+        (CLEAN + 'Total,,"1,200.5"\n', 'looks like totals.*"totals: skip"'),
+        ("name,id\nsecret,1\nTOTAL:,\n", "looks like totals"),
+        (CLEAN + '9,"' + "secret" * 1_700_000, "over 10,000,000 characters"),
+        ("secret" * 1_700_000, "over 10,000,000 characters"),
+        (CLEAN + "secret," * 5001, "over 5,000 cells"),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_faulty_files_are_refused_by_name_and_without_values(spark, tmp_path, content, words):
     with pytest.raises(InputError, match=words) as caught:
         read(spark, tmp_path / "a.csv", content)
     assert "a.csv" in str(caught.value) and "secret" not in str(caught.value)
+
+
+def test_a_record_is_not_lost_for_resembling_totals_or_a_comment(spark, tmp_path):
+    path, records = tmp_path / "a.csv", [("Total", "Total SA"), ("1", "Total"), ("#2", "x")]
+    content = "id,name\nTotal,Total SA\n1,Total\n#2,x\n"
+    assert read(spark, path, content, totals="skip")[0] == records
+    assert read(spark, path, "id,name\nTotal,1\n", totals="keep")[0] == [("Total", "1")]
+
+
+def test_old_mac_line_ends_in_a_file_larger_than_a_line_may_be(spark, tmp_path):
+    content = "id,name\r" + ("1," + "x" * 100_000 + "\r") * 101
+    assert read(spark, tmp_path / "a.csv", content)[0] == [("1", "x" * 100_000)] * 101
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("a[1].csv", "Brackets in a path"), ("_a.csv", "start with _"), ("a.XLSX", "is a workbook")],
+)
+def test_a_name_that_cannot_be_read_says_why(spark, tmp_path, name, words):
+    with pytest.raises(InputError, match=words):
+        read(spark, tmp_path / name, CLEAN)
 
 
 def test_reading_one_column_does_not_hide_a_ragged_row(spark, tmp_path):
