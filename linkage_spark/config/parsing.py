@@ -28,9 +28,9 @@ class _Loader(yaml.SafeLoader):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._values = self._characters = 0
-        self._sizes: dict[yaml.Node | None, tuple[int, int]] = {}
+        self._sizes: dict[yaml.Node, tuple[int, int]] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         """Counts an alias as all that it stands for, so a bomb is refused before it is built."""
         is_alias = self.check_event(yaml.AliasEvent)
         before = self._values, self._characters

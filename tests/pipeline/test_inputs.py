@@ -92,13 +92,11 @@ def test_one_partition_and_the_other_ansi_mode_change_nothing(spark, files, resu
 
 
 def test_a_saved_model_scores_states_that_it_never_met(files, result):
-    record = (
-        files[0].where("id = '007'").withColumns({"first_name": F.lit("Al"), "empty": F.lit(1)})
-    )
-    with link(
-        record, record.withColumn("constant", F.lit("y")), SETTINGS, model=result.model
-    ) as new:
-        [pair] = new.links.collect()
+    changes = {"first_name": F.lit("Al"), "empty": F.lit("x"), "never": F.lit("x")}
+    primary, secondary = (each.withColumns(changes) for each in files)
+    primary = primary.where("id = '007'").withColumn("constant", F.lit("y"))
+    with link(primary, secondary, SETTINGS, model=result.model) as linkage:
+        [pair] = linkage.links.collect()
     assert (pair.empty_state, pair.constant_state, pair.never_state) == (1, 0, 1)
     assert pair.score == pytest.approx(100) and 0.5 < pair.probability <= 1
 
