@@ -15,7 +15,7 @@ from linkage_spark.kernel.hashing import spread
 from linkage_spark.kernel.records import SIDES, hash_ids
 from linkage_spark.kernel.tiles import TILE_PAIRS
 from linkage_spark.maths.review import Stratum
-from linkage_spark.storage.sheets import SampledPair, write_sheet
+from linkage_spark.storage.sheets.writing import SampledPair, write_sheet
 from tests.jobs import IDENTIFIERS, METHOD, REGISTER, SURVEY, frame, rows, write_job
 
 IDS = ["primary_id", "secondary_id"]

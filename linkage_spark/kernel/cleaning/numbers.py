@@ -27,8 +27,9 @@ def drop_leading_zeros(values: pa.Array) -> pa.Array:
 
 def find_rounded(values: pa.Array) -> Flags:
     """Spreadsheets save 198002031234 as 1.98002E+11. The values have lost their punctuation."""
-    found = flags(pc.invert(pc.ascii_is_alnum(values))).copy()
-    found[found] = flags(pc.match_substring_regex(values.filter(found), r"^\d+e\+\d\d$"))
+    has_symbol = pc.invert(pc.ascii_is_alnum(values))
+    found = flags(has_symbol).copy()
+    found[found] = flags(pc.match_substring_regex(values.filter(has_symbol), r"^\d+e\+\d\d$"))
     return found
 
 
