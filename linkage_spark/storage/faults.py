@@ -38,10 +38,11 @@ def input_faults() -> Iterator[None]:
         text = str(error)
         if marked := re.search(f"{_MARK}([0-9a-f]+)", text):
             raise InputError(bytes.fromhex(marked[1]).decode()) from None
-        if unreadable := _UNREADABLE.search(text):
-            path = unreadable[1] or unreadable[2]
-            if is_oversized(error):
-                raise InputError(f"{path} {OVERSIZED}") from None
+        unreadable = _UNREADABLE.search(text)
+        path = unreadable and (unreadable[1] or unreadable[2])
+        if is_oversized(error):  # Spark 3.5 does not always say which file
+            raise InputError(f"{path or 'A CSV input'} {OVERSIZED}") from None
+        if path:
             raise InputError(
                 f"Cannot read {path}. It is damaged, was changed during the run, or has other "
                 "columns or types than the files beside it."
