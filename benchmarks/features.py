@@ -1,109 +1,118 @@
 """Each feature's time beside a plain run's: python -m benchmarks.features 100000"""
 
 import argparse
-import copy
+import math
 import tempfile
-import time
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
 import yaml
 from pyarrow import csv, parquet
 
 import linkage_spark
-from benchmarks.harness import write_job
-from linkage_spark.config.job import Truth
-from linkage_spark.kernel.cleaning.column import Cleaner
-from linkage_spark.kernel.comparators import comparator_names, find_comparator
-from linkage_spark.maths.ranges import PAIRS_AT_ONCE
+from benchmarks.harness import Cost, measure, seconds, write_job
+from linkage_spark.pipeline.job import estimate_stage
 from linkage_spark.pipeline.session import delta_settings, start_local
-from linkage_spark.synthetic import make_registries
+
+FUNCTIONS = {
+    "run": linkage_spark.run,
+    "estimate": estimate_stage,
+    "check": linkage_spark.check,
+    "evaluate": linkage_spark.evaluate,
+    "sensitivity": linkage_spark.sensitivity,
+}
 
 
-def seconds(work) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+class Case(NamedTuple):
+    label: str
+    command: str
+    config: dict
+    output: str
+    """Cases with the same one build on each other."""
+    run_id: str = "first"
+
+    def write(self, folder: Path) -> Path:
+        folder.mkdir(exist_ok=True)
+        output = self.config["output"] | {"path": str(folder / self.output)}
+        (folder / "job.yaml").write_text(yaml.safe_dump(self.config | {"output": output}))
+        return folder / "job.yaml"
+
+    def through_python(self, spark, folder: Path) -> float:
+        config, function = linkage_spark.load_config(self.write(folder)), FUNCTIONS[self.command]
+        run_id = [self.run_id] if self.command in ("run", "estimate") else []
+        return seconds(lambda: function(spark, config, *run_id))
+
+    def through_command(self, folder: Path) -> Cost:
+        run_id = ["--run-id", self.run_id] if self.command in ("run", "estimate") else []
+        return measure("linkage_spark", self.command, self.write(folder), *run_id)
 
 
-def comparators(records: int = 100_000, pairs: int = 50 * PAIRS_AT_ONCE) -> None:
-    """Preparing a bucket's values and comparing random pairs of them, without Spark."""
-    _, people = make_registries(1, records, seed=12)
-    random = np.random.default_rng(12)
-    points = pa.array(f"{a:.4f} {b:.4f}" for a, b in random.uniform(50, 55, (records, 2)))
-    columns = {"text": people["surname"], "date": people["dob"], "number": people["income"]}
-    batches = random.integers(0, records, (pairs // PAIRS_AT_ONCE, 2, PAIRS_AT_ONCE))
-    costs = {}
-    for name in comparator_names():
-        kind = find_comparator(name)
-        comparator = kind(levels=(50, 5)) if kind.cleaning in ("number", "point") else kind()
-        raw = columns[kind.cleaning].combine_chunks() if kind.cleaning in columns else points
-        values, _ = Cleaner(kind.cleaning).clean(raw)
+def make_cases(spark, folder: Path, records: int) -> list[Case]:
+    def files(name: str, primary: int, secondary: int) -> dict:
+        return yaml.safe_load(write_job(folder / name, primary, secondary, seed=12).read_text())
 
-        def work(comparator=comparator, values=values):
-            compare = comparator.bind(values)
-            for left, right in batches:
-                compare(left, right)
+    def changed(job: dict, primary=None, secondaries=({},), **keys) -> dict:
+        return job | keys | {
+            "primary": job["primary"] | (primary or {}),
+            "secondaries": [job["secondaries"][0] | each for each in secondaries],
+        }  # fmt: skip
 
-        costs[name] = min(seconds(work) for _ in range(3)) / pairs * 1e9
-    print("| Comparator | ns a pair | Times Jaro-Winkler |\n|---|---|---|")
-    for name, cost in costs.items():
-        print(f"| `{name}` | {cost:.0f} | {cost / costs['jaro_winkler']:.1f} |")
+    def stored_as(kind: str) -> dict:
+        copies = []
+        for source in (plain["primary"], *plain["secondaries"]):
+            copies.append({"path": source["path"].replace(".parquet", f".{kind}")})
+            if kind == "csv":
+                csv.write_csv(parquet.read_table(source["path"]), copies[-1]["path"])
+            else:
+                spark.read.parquet(source["path"]).write.format(kind).save(copies[-1]["path"])
+        return changed(plain, copies[0], copies[1:], output={"format": kind})
+
+    plain, side = files("plain", records, records), math.isqrt(200 * records)
+    block = changed(files("block", side, side), secondaries=[{"blocking": "none"}])
+    survey = files("survey", records // 100, 10 * records)
+    estimate = {"y": ["spending"], "x": ["income"], "design": {"population_size": 10 * records}}
+    truth = changed(plain, secondaries=[{"truth": {"column": "person"}}])
+    five = changed(plain, secondaries=[{"name": f"r{n}"} for n in range(5)])
+    nightly = changed(plain, secondaries=[{"model": "latest", "incremental": True}])
+    fewer = parquet.read_table(plain["primary"]["path"]).slice(records // 100)
+    parquet.write_table(fewer, folder / "yesterday.parquet", row_group_size=250_000)
+    yesterday = changed(nightly, {"path": str(folder / "yesterday.parquet")})
+    return [
+        Case("`run`, Parquet", "run", plain, "plain"),
+        Case("CSV in and out", "run", stored_as("csv"), "csv"),
+        Case("Delta in and out", "run", stored_as("delta"), "delta"),
+        Case("Automatic blocking", "run", changed(plain, None, [{"blocking": None}]), "auto"),
+        Case("One block, 200 pairs for each record of a side", "run", block, "block"),
+        Case("A hundredth the primary, ten times the secondary", "run", survey, "survey"),
+        Case("`estimate` from that", "estimate", survey | {"estimate": estimate}, "survey"),
+        Case("Five secondaries", "run", five, "five"),
+        Case("Incremental, the first run", "run", yesterday, "nightly"),
+        Case("Incremental, 1% new", "run", nightly, "nightly", "second"),
+        Case("`check`", "check", plain, "plain"),
+        Case("`evaluate`", "evaluate", truth, "plain"),
+        Case("`sensitivity`, 7 variants", "sensitivity", plain, "plain"),
+    ]
 
 
-def features(spark, folder: Path, records: int) -> None:
-    """Through Python, in a session that is already warm."""
-    plain = yaml.safe_load(write_job(folder, records, records, seed=12).read_text())
-    [register] = plain["secondaries"]
-
-    def job(primary=None, secondaries=({},), **output):
-        changed = copy.deepcopy(plain)
-        changed["primary"] |= primary or {}
-        changed["secondaries"] = [register | each for each in secondaries]
-        changed["output"] = {"path": tempfile.mkdtemp(dir=folder)} | output
-        return linkage_spark.Config.parse(changed, "benchmark")
-
-    def run(config):
-        return lambda: linkage_spark.run(spark, config)
-
-    survey, paths = parquet.read_table(plain["primary"]["path"]), {}
-    for source in (plain["primary"], register):
-        stem = str(folder / source["name"])
-        csv.write_csv(parquet.read_table(source["path"]), f"{stem}.csv")
-        spark.read.parquet(source["path"]).write.format("delta").save(f"{stem}.delta")
-        for kind in ("csv", "delta"):
-            paths.setdefault(kind, []).append({"path": f"{stem}.{kind}"})
-    for name, size in (("small", records // 100), ("yesterday", records * 99 // 100)):
-        parquet.write_table(survey.slice(0, size), folder / f"{name}.parquet")
-    nightly = [{"model": "latest", "incremental": True}]
-    yesterday = job({"path": str(folder / "yesterday.parquet")}, nightly)
-    run(yesterday)()
-    base = job()
-    cases = {
-        "`run`, Parquet": run(base),
-        "CSV in and out": run(job(paths["csv"][0], paths["csv"][1:], format="csv")),
-        "Delta in and out": run(job(paths["delta"][0], paths["delta"][1:], format="delta")),
-        "A primary a hundredth the size": run(job({"path": str(folder / "small.parquet")})),
-        "Automatic blocking": run(job(secondaries=[{"blocking": None}])),
-        "Five secondaries": run(job(secondaries=[{"name": f"r{n}"} for n in range(5)])),
-        "Incremental, 1% new": run(job(secondaries=nightly, path=yesterday.output.path)),
-        "`check`": lambda: linkage_spark.check(spark, base),
-        "`evaluate`": lambda: linkage_spark.evaluate(spark, base, Truth(column="person")),
-        "`sensitivity`, 7 variants": lambda: linkage_spark.sensitivity(spark, base),
-    }
-    print(f"\n| {records:,} a side | Seconds | Times a plain run |\n|---|---|---|")
-    times = []
-    for label, work in cases.items():
-        times.append(seconds(work))
-        print(f"| {label} | {times[-1]:.1f} | {times[-1] / times[0]:.2f} |", flush=True)
+def compare(folder: Path, records: int) -> None:
+    spark = start_local(delta_settings())
+    cases = make_cases(spark, folder, records)
+    cases[0].through_python(spark, folder / "warm-up")
+    warm = [case.through_python(spark, folder / "python") for case in cases]
+    spark.stop()
+    cold = [case.through_command(folder / "command") for case in cases]
+    print(f"\n| {records:,} a side | Python | Ratio | Command | Ratio | Driver MB | Worker MB |")
+    print("|---" * 7 + "|")
+    for case, python, command in zip(cases, warm, cold, strict=True):
+        print(
+            f"| {case.label} | {python:.1f} | {python / warm[0]:.2f} | {command.seconds:.1f} | "
+            f"{command.seconds / cold[0].seconds:.2f} | {command.driver_mb:.0f} | "
+            f"{command.worker_mb:.0f} |"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("records", type=int, nargs="*", help="a side; with none, only comparators")
-    sizes = parser.parse_args().records
-    comparators()
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            features(start_local(delta_settings()), Path(scratch), size)
+    parser.add_argument("records", type=int, help="a side")
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(Path(scratch), parser.parse_args().records)

@@ -52,6 +52,12 @@ def write_job(folder: Path, primary: int, secondary: int, seed: int = 11) -> Pat
     return folder / "job.yaml"
 
 
+def seconds(work) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
 def measure(*arguments: object) -> Cost:
     """Run `python -m ...` to its end."""
     started, peaks = time.perf_counter(), [0.0, 0.0, 0.0]

@@ -73,7 +73,8 @@ def spark_tables(paths: list[str], scratch: Path) -> list:
             "spark.jars": similarity_jar_location(),
             "spark.sql.shuffle.partitions": "12",
             # Our own JVM options suit short jobs, and Splink's hot code is all in the JVM.
-            "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
+            "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages "
+            "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote",
             "spark.buffer.pageSize": "64m",
         }
     )

@@ -23,8 +23,10 @@ class Term:
 
     def cells(self, states: States) -> States:
         """Each pair's state, with a missing member taken as its lowest state."""
-        known = tuple(np.maximum(states[list(self.members)], 0))
-        return np.ravel_multi_index(known, self.shape).astype(np.int8)
+        cells = np.zeros(states.shape[1], np.int8)
+        for member, size in zip(self.members, self.shape, strict=True):
+            cells = cells * np.int8(size) + np.maximum(states[member], 0)
+        return cells
 
     def observed_cells(self, states: States) -> States:
         """Each pair's state, missing if any member is."""
@@ -45,5 +47,5 @@ def scaling_scores(terms: Sequence[Term], weights: Sequence[Floats], states: Sta
     >>> scaling_scores(make_terms([2, 2]), weights, np.int8([[1, 1], [1, -1]]))
     array([100.,  70.])
     """
-    total = sum(table[term.cells(states)] for term, table in zip(terms, weights, strict=True))
+    total = sum(table.take(term.cells(states)) for term, table in zip(terms, weights, strict=True))
     return np.round(total, 9)  # so that full agreement is 100, and equal sums tie

@@ -25,6 +25,7 @@ from linkage_spark.storage.inputs import guess_format
 _PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE")
 _GIB = 1 << 30
 _JVM_OPTIONS = [
+    "-XX:+IgnoreUnrecognizedVMOptions",
     # Parcels either die young or stay cached, and a small heap reuses the same pages.
     "-XX:+UseParallelGC -XX:MaxTenuringThreshold=3 -XX:+UseTransparentHugePages",
     "-Xms1g -XX:NewSize=400m -XX:MaxNewSize=400m -XX:MetaspaceSize=256m",
@@ -33,7 +34,13 @@ _JVM_OPTIONS = [
     # The hot loops are in Python, and the JVM's optimiser would take a core from them.
     "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=4000",
     "-XX:Tier4CompileThreshold=60000 -XX:MaxInlineLevel=5 -XX:FreqInlineSize=80",
-    "-XX:InlineSmallCode=1000 -XX:LoopUnrollLimit=0",
+    "-XX:InlineSmallCode=1000 -XX:LoopUnrollLimit=0 -XX:LoopOptsCount=5",
+    "-XX:Tier3InvocationThreshold=1500 -XX:Tier3MinInvocationThreshold=600",
+    "-XX:Tier3CompileThreshold=8000 -XX:CompileCommand=quiet",
+    *(  # they read and write bytecode, in huge methods that are done with before long
+        f"-XX:CompileCommand=MaxNodeLimit,{package}.*::*,100"
+        for package in ("org.apache.xbean", "org.codehaus.janino", "jdk.internal.org.objectweb")
+    ),
 ]
 _FOR_SPEED = {
     "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
@@ -43,6 +50,7 @@ _FOR_SPEED = {
     # Small batches and pages fit memory that is already there.
     "spark.sql.execution.arrow.maxBytesPerBatch": str(2 << 20),
     "spark.buffer.pageSize": "4m",
+    "spark.buffer.size": str(256 << 10),
     "spark.python.daemon.module": "linkage_spark.pipeline.daemon",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
     # Keeps NumPy's short-lived arrays from going back to the system, and being paged in again.

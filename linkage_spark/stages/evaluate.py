@@ -66,14 +66,8 @@ def measure(
         truth.select(*ID_COLUMNS, F.lit(True).alias("true")), ID_COLUMNS, "left"
     )
     grid = sorted({*(_SCORES if by == "score" else _PROBABILITIES), threshold})
-    step = (
-        F.size(
-            F.filter(
-                F.array(*map(F.lit, grid)), lambda cut: F.col("overridden") | (F.col(by) >= cut)
-            )
-        )
-        - 1
-    )
+    passed = " + ".join(f"INT({by} >= {cut!r}D)" for cut in grid)
+    step = F.expr(f"IF(overridden, {len(grid)}, {passed})") - 1
     band = F.least(F.floor(F.col("probability") * 10), F.lit(9))
     cells = (
         flagged.groupBy(
