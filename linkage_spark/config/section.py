@@ -17,6 +17,8 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from linkage_spark.errors import ConfigError
 
+_SHOWN_FAULTS = 100
+
 Location = tuple[str | int, ...]
 Fault = tuple[Location, str]
 Raw = Mapping[str, Any]
@@ -52,16 +54,18 @@ class Section(BaseModel):
     @classmethod
     def _gather_faults(cls, raw: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         faults: list[Fault] = []
+        is_oversized = False  # comparing the entries of a huge list would take minutes
         try:
             section = handler(raw)
         except ValidationError as error:
+            is_oversized = any(fault["type"] == "too_long" for fault in error.errors())
             keys = [field.alias or name for name, field in cls.model_fields.items()]
             faults += [
                 (fault["loc"], reword(fault, keys))
                 for fault in error.errors()
                 if not _is_short_through_faults(fault)
             ]
-        if isinstance(raw, Mapping):
+        if isinstance(raw, Mapping) and not is_oversized:
             faults += cls.cross_check(raw)
         if faults:
             details = [
@@ -112,9 +116,11 @@ def suggest(given: str, choices: Iterable[str]) -> str:
 
 def describe_faults(origin: str, faults: list[Fault]) -> str:
     lines = [f"{origin} has {len(faults)} problem{'s' if len(faults) > 1 else ''}:"]
-    for location, text in faults:
+    for location, text in faults[:_SHOWN_FAULTS]:
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
         lines.append(f"  {key.lstrip('.')}: {text}" if key else f"  {text}")
+    if len(faults) > _SHOWN_FAULTS:
+        lines.append(f"  and {len(faults) - _SHOWN_FAULTS:,} more.")
     return "\n".join(lines)
 
 

@@ -19,6 +19,7 @@ from linkage_spark.stages.exchange import to_rows
 from linkage_spark.stages.prepare import Input, Records
 
 ID_COLUMNS = [f"{side}_id" for side in SIDES]
+EXACT_IDS = "Ids must be spelled alike: 7, 007 and 7.0 differ."
 
 
 def match_ids(pairs: Input, inputs: Mapping[str, Input]) -> DataFrame:
@@ -43,7 +44,8 @@ def typed_pairs(pairs: Input, inputs: Mapping[str, Input]) -> DataFrame:
         if count:
             raise InputError(
                 f'{pairs.origin}: "{name}" is empty, or not an id of '
-                f"{inputs[side].origin}, in {count:,} row(s). Mend or remove those rows."
+                f"{inputs[side].origin}, in {count:,} row(s). Mend or remove those rows. "
+                f"{EXACT_IDS}"
             )
     return typed.distinct()
 

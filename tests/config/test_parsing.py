@@ -58,3 +58,13 @@ def test_what_pasting_leaves_behind_is_named(text, words):
 def test_a_config_that_would_explode_is_refused(text):
     with pytest.raises(ConfigError, match="nests or repeats too much"):
         parse_config(text, "job.yaml")
+
+
+def test_a_list_past_its_limit_is_not_also_checked_entry_by_entry():
+    with pytest.raises(ConfigError, match=r"1 problem:\n.*limit of 50 entries"):
+        parse_config(CONFIG, "job.yaml", [f"secondaries.tax.blocking=[{'[x], ' * 51}]"])
+
+
+def test_a_flood_of_faults_is_cut_short():
+    with pytest.raises(ConfigError, match=r"k99: [^\n]*\n  and 20 more\.$"):
+        parse_config(CONFIG, "job.yaml", [f"k{n}=1" for n in range(120)])

@@ -57,6 +57,14 @@ def test_decisions_and_ids_come_back_exactly(path):
     assert found.strata == [Stratum("sure", True, 70, 6, 0, 1), Stratum("doubtful", False, 1, 0, 1)]
 
 
+def test_a_title_and_a_retyped_header_change_nothing(path):
+    book = load_workbook(edited(path, A1="Decision ", E1="Primary ID", A2="match"))
+    book["pairs"].insert_rows(1, 2)
+    book["pairs"]["A1"] = "Review, wave 2"
+    book.save(path)
+    assert read_sheet(str(path)).decisions == {("007", "1"): "match"}
+
+
 def test_an_added_pair_is_decided_but_in_no_stratum(path):
     found = read_sheet(edited(path, A12="match", E12=41, F12="b"))
     assert found.decisions == {("41", "b"): "match"} and found.strata == STRATA

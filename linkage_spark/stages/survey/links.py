@@ -1,6 +1,6 @@
 """Reads a table of links, ours or another tool's, and brings the sample's part to the driver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from linkage_spark.config.columns import plain_name
 from linkage_spark.config.estimate import Scope
 from linkage_spark.errors import InputError
 from linkage_spark.kernel.arrays import to_numpy
+from linkage_spark.stages.listed import EXACT_IDS
 from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import comparable, select
 from linkage_spark.stages.survey.faults import Faults
@@ -54,7 +55,8 @@ class Register:
         unit = comparable((primary, primary.id), (self.links, "primary_id"))[1]
         record = comparable((self.records, self.records.id), (self.links, "secondary_id"))[1]
         if self.has_probabilities:
-            return select(self.links, {"probability": "probability"}, {}, unit=unit, record=record)
+            links = _with_decimal_points(self.links)
+            return select(links, {"probability": "probability"}, {}, unit=unit, record=record)
         return select(self.links, {}, {}, unit=unit, record=record, probability=F.lit(1.0))
 
     def marked_pairs(self, sample: Sample) -> DataFrame:
@@ -67,7 +69,8 @@ class Register:
 
     def refuse_unknown(self, column: str, source: Input, rows: int, hint: str = "") -> None:
         faults = Faults(self.links.origin)
-        faults.add(column, rows, f"is not an id of {source.origin}", f"Mend or remove those{hint}.")
+        way_out = f"Mend or remove those{hint}. {EXACT_IDS}"
+        faults.add(column, rows, f"is not an id of {source.origin}", way_out)
         faults.refuse()
 
     def refuse_faulty(self, no_unit: int, no_record: int, improbable: int, repeats: int) -> None:
@@ -80,6 +83,15 @@ class Register:
         faults.add("probability", improbable, "is not a number from 0 to 1", way_out)
         faults.add("secondary_id", repeats, "repeats a link", "Keep one row for each pair.")
         faults.refuse()
+
+
+def _with_decimal_points(links: Input) -> Input:
+    """No probability has thousands, so a comma in one can only be its decimal mark."""
+    if links.spelling.decimal or links.type_of("probability") != T.StringType():
+        return links
+    name = links.find(["probability"])["probability"]
+    text = F.translate(links.column(name), ",", ".")
+    return replace(links, frame=links.frame.withColumn(name, text))
 
 
 def count_faults() -> list[Column]:

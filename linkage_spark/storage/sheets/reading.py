@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 
 from openpyxl import load_workbook
 
+from linkage_spark.config.columns import plain_name
 from linkage_spark.errors import InputError
 from linkage_spark.maths.review import Stratum
 from linkage_spark.storage import files
@@ -27,6 +28,7 @@ from linkage_spark.storage.sheets.layout import (
 )
 
 _KEY_COLUMNS = ["primary_id", "secondary_id", "decision"]
+_HEAD_ROWS = 50
 _EXACT_IN_EXCEL = 10**15
 
 Pairs = list[tuple[str, str]]
@@ -105,15 +107,19 @@ def _load(path: str) -> dict[str, list[tuple[Any, ...]]]:
 def _rows(
     path: str, tables: dict[str, list[tuple[Any, ...]]], name: str, columns: Sequence[str]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    header, *rows = tables.get(name) or [()]
-    if faulty := [column for column in columns if header.count(column) != 1]:
+    rows = tables.get(name) or [()]
+    wanted = {column: plain_name(column) for column in columns}
+    heads = [[plain_name(str(value)) for value in row] for row in rows[:_HEAD_ROWS]]
+    header = max(heads, key=lambda head: len({*head} & {*wanted.values()}))
+    if faulty := [column for column in columns if header.count(wanted[column]) != 1]:
         raise InputError(
-            f'{path} needs a worksheet "{name}" with one column "{faulty[0]}" in its first row, as '
+            f'{path} needs a worksheet "{name}" with one column "{faulty[0]}" in its header, as '
             "`review` writes it. Restore it, or export a new sheet."
         )
-    for number, row in enumerate(rows, 2):
+    start = heads.index(header) + 1
+    for number, row in enumerate(rows[start:], start + 1):
         if any(value is not None for value in row):
-            yield number, {column: row[header.index(column)] for column in columns}
+            yield number, {column: row[header.index(wanted[column])] for column in columns}
 
 
 def _read_strata(

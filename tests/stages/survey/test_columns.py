@@ -6,6 +6,7 @@ from linkage_spark.config.source import Spelling
 from linkage_spark.errors import LimitError
 from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import select
+from linkage_spark.stages.survey.links import Register
 from linkage_spark.stages.survey.transport import by_parcels, fetch
 
 TEXTS = [" 1.5E3 ", "-.5", "1.234,5", "1d", "n/a.", "", None]
@@ -22,6 +23,14 @@ def test_text_is_read_strictly(spark, decimal, expected):
     frame = spark.createDataFrame([(text,) for text in TEXTS], "v string").toDF("net.`pay`")
     source = Input(frame.coalesce(1), "file", "id", Spelling(decimal=decimal))
     assert by_parcels(select(source, {"x": "Net.`Pay`"}, {}))["x"].to_pylist() == expected
+
+
+def test_a_probability_may_have_a_decimal_comma(spark):
+    rows = [(1, 1, text) for text in ("0,875", "1,000", "0.5")]
+    frame = spark.createDataFrame(rows, ["primary_id", "secondary_id", "Probability"])
+    links = Input(frame, "links", "primary_id")
+    pairs = Register(links, links, "sample").pairs(links)
+    assert [row.probability for row in pairs.collect()] == [0.875, 1, 0.5]
 
 
 def test_an_empty_frame_keeps_its_columns(spark):
