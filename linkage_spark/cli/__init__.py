@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from linkage_spark.cli.arguments import make_parser
-from linkage_spark.cli.estimation import simulate
+from linkage_spark.cli.simulate import simulation_table
 from linkage_spark.errors import LinkageError, SetupError
 
 
@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = make_parser().parse_args(argv)
     try:
         if arguments.command == "simulate":
-            print(simulate(arguments))
+            print(simulation_table(arguments))
             return
         if not find_spec("pyspark"):
             raise SetupError('Spark was not found: use spark-submit, or pip install ".[local]".')

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from linkage_spark import __version__
-from linkage_spark.cli.estimation import add_simulate_arguments
+from linkage_spark.cli.simulate import add_simulate_arguments
 
 
 def make_parser() -> ArgumentParser:

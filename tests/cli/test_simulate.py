@@ -1,12 +1,14 @@
 from argparse import ArgumentParser
 
-from linkage_spark.cli.estimation import add_simulate_arguments, simulate
+from linkage_spark.cli.simulate import add_simulate_arguments, simulation_table
 
 
 def table(arguments):
     parser = ArgumentParser()
     add_simulate_arguments(parser)
-    lines = simulate(parser.parse_args(["--samples", "30", *arguments.split()])).splitlines()
+    lines = simulation_table(
+        parser.parse_args(["--samples", "30", *arguments.split()])
+    ).splitlines()
     return {line.split()[0]: line.split()[1:] for line in lines[3:-2]}
 
 

@@ -28,7 +28,7 @@ def add_simulate_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(flag, dest=name, type=kind, metavar=metavar, help=purpose)
 
 
-def simulate(arguments: Namespace) -> str:
+def simulation_table(arguments: Namespace) -> str:
     from linkage_spark.maths.survey import simulation  # --help should not wait for SciPy
 
     given = {name: getattr(arguments, name) for _, name, _, _ in _OPTIONS}
