@@ -33,7 +33,7 @@ from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.auxiliaries import read_auxiliaries
 from linkage_spark.stages.survey.links import Register
 from linkage_spark.stages.survey.sample import read_sample
-from linkage_spark.stages.survey.transport import to_arrow
+from linkage_spark.stages.transport import to_arrow
 from linkage_spark.synthetic import make_registries
 
 POPULATION, SAMPLE, SAMPLES = 50_000, 500, 2000

@@ -19,7 +19,7 @@ from linkage_spark.stages.census import Census
 from linkage_spark.stages.exchange import map_parcels
 from linkage_spark.stages.listed import ID_COLUMNS, match_ids, score_listed
 from linkage_spark.stages.prepare import Input, Records
-from linkage_spark.stages.survey.transport import to_arrow
+from linkage_spark.stages.transport import to_arrow
 
 log = logging.getLogger("linkage_spark")
 

@@ -18,7 +18,7 @@ from linkage_spark.stages.survey.columns import is_unreadable, numbered, select
 from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.links import Register, read_sample_links
 from linkage_spark.stages.survey.sample import Sample
-from linkage_spark.stages.survey.transport import fetch, small
+from linkage_spark.stages.transport import fetch, small
 
 MAX_CATEGORIES = 1000
 MAX_CELLS = 200_000_000

@@ -26,7 +26,7 @@ from linkage_spark.maths.survey.links import Linked
 from linkage_spark.stages.survey.auxiliaries import read_auxiliaries
 from linkage_spark.stages.survey.links import Register
 from linkage_spark.stages.survey.sample import Sample
-from linkage_spark.stages.survey.transport import send
+from linkage_spark.stages.transport import send
 
 MAX_DOMAINS = 10_000
 IMPUTED = "imputed"

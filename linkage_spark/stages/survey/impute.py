@@ -20,7 +20,7 @@ from linkage_spark.stages.survey.draws import Drawer
 from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.links import Register, count_faults
 from linkage_spark.stages.survey.sample import Sample
-from linkage_spark.stages.survey.transport import to_arrow
+from linkage_spark.stages.transport import to_arrow
 
 FITTED_ROWS = 20_000
 """The most certain links, and the most records, that the models are fitted on."""

@@ -18,7 +18,7 @@ from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import comparable, select
 from linkage_spark.stages.survey.faults import Faults
 from linkage_spark.stages.survey.sample import Sample
-from linkage_spark.stages.survey.transport import fetch, small
+from linkage_spark.stages.transport import fetch, small
 
 MAX_SAMPLE_LINKS = 10_000_000
 

@@ -16,7 +16,7 @@ from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import label, numbered, select
 from linkage_spark.stages.survey.design import make_design
 from linkage_spark.stages.survey.faults import Faults
-from linkage_spark.stages.survey.transport import fetch
+from linkage_spark.stages.transport import fetch
 
 MAX_UNITS = 5_000_000
 

@@ -7,7 +7,7 @@ from linkage_spark.errors import LimitError
 from linkage_spark.stages.prepare import Input
 from linkage_spark.stages.survey.columns import select
 from linkage_spark.stages.survey.links import Register
-from linkage_spark.stages.survey.transport import by_parcels, fetch
+from linkage_spark.stages.transport import by_parcels, fetch
 
 TEXTS = [" 1.5E3 ", "-.5", "1.234,5", "1d", "n/a.", "", None]
 
