@@ -38,6 +38,11 @@ class Decision(Section):
         """The column that the applied threshold is of."""
         return "score" if self.by == "score" else "probability"
 
+    @property
+    def lower_threshold(self) -> float:
+        """The least that earns a pair a link or a review."""
+        return self.threshold if self.review is None else self.review
+
     @classmethod
     def cross_check(cls, raw: Raw) -> Iterator[Fault]:
         by = raw.get("by", "probability")

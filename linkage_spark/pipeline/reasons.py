@@ -34,7 +34,7 @@ def candidate_verdict(run: Run, secondary: Secondary, pair: Row, ids: tuple[str,
 
 def dropped_verdict(secondary: Secondary, score: float, log_odds: float | None) -> str:
     decision = secondary.decision
-    least = decision.threshold if decision.review is None else decision.review
+    least = decision.lower_threshold
     faults = {}
     if decision.by == "score":
         faults[f"its score is under {least:g}"] = round(score, 9) < least

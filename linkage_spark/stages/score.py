@@ -20,8 +20,7 @@ def make_scorer(model: Model, fields: Sequence[Field], decision: Decision) -> Sc
     scaling = model.score_function()
     calibration = model.calibration if model.has_probabilities else None
     if decision.by == "score":
-        least = decision.threshold if decision.review is None else decision.review
-        return Scorer(fields, scaling, calibration, least)
+        return Scorer(fields, scaling, calibration, decision.lower_threshold)
     if not calibration:
         raise FitError(
             f"The fit gives no probabilities: {model.calibration.failure} Add or mend identifiers, "
