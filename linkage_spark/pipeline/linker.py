@@ -52,10 +52,16 @@ class Linker:
     """Does each step when it is first needed, and only once."""
 
     def __init__(
-        self, inputs: dict[str, Input], method: Method, scratch: Scratch, model: Model | None = None
+        self,
+        inputs: dict[str, Input],
+        method: Method,
+        scratch: Scratch,
+        model: Model | None = None,
+        fields: list[Field] | None = None,
     ) -> None:
+        """`fields` are those of `load_fields`, if the caller has them already."""
         self.inputs, self.method, self.scratch = inputs, method, scratch
-        self.fields = load_fields(method)
+        self.fields = fields or load_fields(method)
         self._saved = model
         if model:
             check_model(model, method, self.fields)

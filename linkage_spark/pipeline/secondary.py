@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from linkage_spark.config.job import Secondary
 from linkage_spark.config.source import Format
 from linkage_spark.errors import OutputError
+from linkage_spark.kernel.fields import Field
 from linkage_spark.kernel.records import PRIMARY
 from linkage_spark.maths.model import Model
 from linkage_spark.pipeline import checkpoints
@@ -58,7 +59,7 @@ class SecondaryRun:
         return checkpoints.digest(
             config.primary,
             self.secondary.model_dump(exclude=_KEYS_FOR_LATER_STAGES),
-            describe_fields(self.secondary.identifiers, load_fields(self.secondary)),
+            describe_fields(self.secondary.identifiers, self._fields),
             saved_model(self.sources, self.secondary) if given else None,
             self.sources.overrides(self.secondary),
             self.snapshots,
@@ -71,9 +72,10 @@ class SecondaryRun:
             return done
         model = saved_model(self.sources, self.secondary)
         if model:
-            check_model(model, self.secondary, load_fields(self.secondary))
+            check_model(model, self.secondary, self._fields)
         else:
-            self._linker = Linker(self.sources.both(self.secondary), self.secondary, self._scratch)
+            inputs = self.sources.both(self.secondary)
+            self._linker = Linker(inputs, self.secondary, self._scratch, fields=self._fields)
             model = self._linker.model
         path = self.folder.fresh("secondaries", self.secondary.name, "model", suffix=".json")
         save_model(model, paths.join(self.folder.root, path))
@@ -108,7 +110,7 @@ class SecondaryRun:
         settled = increment.settled if increment else None
         linker = self._linker
         if linker is None or settled is not None:
-            linker = Linker(inputs, self.secondary, self._scratch, model)
+            linker = Linker(inputs, self.secondary, self._scratch, model, self._fields)
         decided = linker.link(
             self.sources.pairs(self.secondary), settled, self.sources.overrides(self.secondary)
         )
@@ -146,6 +148,11 @@ class SecondaryRun:
             changes = self._write(increment.changes(written), "changes", kind)
             result = result.model_copy(update={"memory": memory, "changes": changes})
         return LinkDone(basis=self.basis, result=result, unlinked=unlinked)
+
+    @cached_property
+    def _fields(self) -> list[Field]:
+        """Loaded once, so that `basis` describes the nicknames that were used."""
+        return load_fields(self.secondary)
 
     @cached_property
     def _scratch(self) -> Scratch:
