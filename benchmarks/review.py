@@ -40,7 +40,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         config = linkage_spark.load_config(arguments.config, [f"output.path={folder}/out"])
-        with spark_for(config) as spark:
+        with spark_for(config.tables(), config.output) as spark:
             run = linkage_spark.run(spark, config)
             [(name, result)] = run.secondaries.items()
             sources, secondary = run.reopen(name)
