@@ -14,6 +14,7 @@ from linkage_spark.config.section import (
     Raw,
     Section,
     Text,
+    as_raw,
     repeated_names,
     suggest,
 )
@@ -67,14 +68,11 @@ class Secondary(Method, Source):
     @classmethod
     def cross_check(cls, raw: Raw) -> Iterator[Fault]:
         yield from super().cross_check(raw)
-        if raw.get("incremental") is True and not raw.get("model"):
+        if raw.get("incremental") is not True:
+            return
+        if not raw.get("model"):
             yield ("incremental",), 'needs one model for old and new records. Add "model: latest".'
-        decision = raw.get("decision")
-        if (
-            raw.get("incremental") is True
-            and isinstance(decision, dict)
-            and decision.get("by") == "precision"
-        ):
+        if as_raw(raw.get("decision")).get("by") == "precision":
             yield ("incremental",), "needs one threshold for old and new records, not a precision."
 
 

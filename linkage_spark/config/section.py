@@ -1,6 +1,7 @@
 """The base of every part of the config, and the wording of its faults."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
@@ -9,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
     ValidatorFunctionWrapHandler,
     model_validator,
@@ -31,6 +33,10 @@ OneOrMore = Annotated[
     tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
 
+_SCALARS: dict[type, TypeAdapter] = {
+    kind: TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False)) for kind in (bool, int, float)
+}
+
 
 class Section(BaseModel):
     model_config = ConfigDict(
@@ -39,7 +45,10 @@ class Section(BaseModel):
 
     @classmethod
     def cross_check(cls, raw: Raw) -> Iterator[Fault]:
-        """Faults between keys. It sees the unchecked input, so other faults cannot hide these."""
+        """Faults between keys. It sees the unchecked input, so other faults cannot hide these.
+
+        Its own flags and numbers come as the section will hold them: `yes` as True, "80" as 80.
+        """
         yield from ()
 
     @classmethod
@@ -66,7 +75,7 @@ class Section(BaseModel):
                 if not _is_short_through_faults(fault)
             ]
         if isinstance(raw, Mapping) and not is_oversized:
-            faults += cls.cross_check(raw)
+            faults += cls.cross_check(_with_scalars_read(cls, raw))
         if faults:
             details = [
                 InitErrorDetails(
@@ -76,6 +85,17 @@ class Section(BaseModel):
             ]
             raise ValidationError.from_exception_data(cls.__name__, details)
         return section
+
+
+def _with_scalars_read(section: type[Section], raw: Raw) -> Raw:
+    read = dict(raw)
+    for name, field in section.model_fields.items():
+        key = field.alias or name
+        for kind, reader in _SCALARS.items():
+            if key in raw and field.annotation in (kind, kind | None):
+                with suppress(ValidationError):  # the field reports it
+                    read[key] = reader.validate_python(raw[key])
+    return read
 
 
 def _is_short_through_faults(fault: ErrorDetails) -> bool:

@@ -41,6 +41,21 @@ def test_every_fault_is_named_at_once():
     ]
 
 
+def test_flags_and_numbers_written_as_text_are_checked_beside_other_faults():
+    changes = ["incremental=yes", "decision={threshold: '80', assign: any}", "fit.bootstrap='20'"]
+    with pytest.raises(ConfigError) as caught:
+        parse(*(f"secondaries.0.{change}" for change in changes))
+    keys = {line.split(":")[0].partition(".")[2] for line in str(caught.value).splitlines()[1:]}
+    assert keys == {"incremental", "decision.threshold", "decision.assign", "fit.bootstrap"}
+
+
+def test_sound_flags_and_numbers_may_be_written_as_text():
+    [secondary] = parse(
+        "secondaries.0.incremental=no", "secondaries.0.decision={by: score, threshold: '80'}"
+    ).secondaries
+    assert (secondary.incremental, secondary.decision.threshold) == (False, 80)
+
+
 @pytest.mark.parametrize(
     ("override", "words"),
     [
@@ -66,6 +81,10 @@ def test_every_fault_is_named_at_once():
         ("encoding=shift_jis", "single-byte"),
         ("combine=[[dob, surname], [dob, x]]", "is combined twice"),
         ("incremental=true", "model: latest"),
+        ("incremental=1", "model: latest"),
+        ("decision={threshold: '0.6', review: '0.7'}", "should be below the threshold"),
+        ("decision={threshold: high}", r"1 problem:\n.*should be a valid number"),
+        ("fit.bootstrap=20.0", "at least 40 replicates"),
         ("identifiers.nobody.kind=name", 'has no "nobody"'),
     ],
 )
