@@ -63,6 +63,7 @@ def link_stage(spark: SparkSession, config: Config, run_id: str, name: str | Non
 def assemble_stage(spark: SparkSession, config: Config, run_id: str) -> Run | None:
     """Publishes the run, unless `estimate` is still to come."""
     sources = Sources(spark, config)
+    check_stable_tables(sources)
     folder = _start(sources, run_id)
     manifest = _assemble(sources, folder, _linked(sources, folder))
     return None if config.estimate else finish(sources, folder, manifest)
@@ -74,6 +75,7 @@ def estimate_stage(spark: SparkSession, config: Config, run_id: str) -> Run | No
     if not config.estimate:
         return None
     sources = Sources(spark, config)
+    check_stable_tables(sources)
     folder = _start(sources, run_id)
     done = _linked(sources, folder)
     estimation.check_columns(sources)

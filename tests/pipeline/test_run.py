@@ -197,6 +197,19 @@ def test_delta_inputs_are_pinned_and_catalog_outputs_are_stamped(
         linkage_spark.check(spark, load_config(path, [f"output.path={tmp_path}/other"]))
 
 
+def test_chained_stages_refuse_a_foreign_table_before_replacing_any(spark, model_path, tmp_path):
+    path = write_job(tmp_path, {"model": model_path}, format="delta")
+    foreign = tmp_path / "out/tables/linked"
+    foreign.mkdir(parents=True)
+    write_source(foreign, "theirs", SURVEY)
+    job.link_stage(spark, load_config(path), "night")
+    plan = ["estimate={y: spending, design: {population_size: 6000}}"]
+    for stage, overrides in ((job.assemble_stage, []), (job.estimate_stage, plan)):
+        with pytest.raises(OutputError, match="was not written by this job"):
+            stage(spark, load_config(path, overrides), "night")
+        assert list(foreign.parent.iterdir()) == [foreign]
+
+
 def test_check_forecasts_from_key_counts(spark, tmp_path):
     keys = pa.table({"id": range(6), "key": ["X", "X", "Y", None, "", "  "]})
     primary, secondary = (write_source(tmp_path, name, keys) for name in "ab")
