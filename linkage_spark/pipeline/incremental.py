@@ -11,6 +11,8 @@ from linkage_spark.pipeline.linker import log
 from linkage_spark.pipeline.sources import Snapshots, Sources
 from linkage_spark.stages import increment
 from linkage_spark.stages.decide import Decided
+from linkage_spark.stages.listed import match_ids
+from linkage_spark.stages.override import forced_pairs
 from linkage_spark.storage import outputs
 from linkage_spark.storage.manifest import Stored
 from linkage_spark.storage.runs import published
@@ -44,6 +46,7 @@ class Increment:
         self._memory = memory if memory and memory.basis == self.basis else None
         self.primary = inputs[PRIMARY]
         self.settled: DataFrame | None = None
+        self._listed: DataFrame | None = None
         if not (self._last and self._memory):
             log.info("No earlier run has this model and these settings, so every record is linked")
             return
@@ -52,23 +55,31 @@ class Increment:
             for role, snapshot in snapshots.items()
             if role != PRIMARY
         )
-        self.settled = scratch.keep(
-            increment.settled_records(
-                self._open(self._memory.records),
-                self._open(self._memory.unlinked),
-                self._primaries,
-                self._secondaries,
-                changed,
-            )
+        settled = increment.settled_records(
+            self._open(self._memory.records),
+            self._open(self._memory.unlinked),
+            self._primaries,
+            self._secondaries,
+            changed,
         )
+        if changed and (pairs := sources.pairs(secondary)):
+            self._listed = match_ids(pairs, inputs)
+            settled = increment.still_listed(settled, self._listed)
+        if overrides := sources.overrides(secondary):
+            one_to_one = secondary.decision.assign == "one_to_one"
+            forced = forced_pairs(overrides, inputs, one_to_one)
+            settled = increment.without_overruled(settled, forced, one_to_one)
+        self.settled = scratch.keep(settled)
         self.primary = increment.mark_wanted(self.primary, self.settled)
 
     def merge(self, new: Decided) -> Decided:
         memory, settled = self._memory, self.settled
         if memory is None or settled is None:
             return new
-        # A settled record's other candidates may have left the secondary since.
+        # A settled record's other candidates may have left the secondary, or `pairs`, since.
         candidates = self._open(memory.candidates).join(self._secondaries, "secondary_id", "semi")
+        if self._listed is not None:
+            candidates = increment.still_listed(candidates, self._listed)
         return Decided(
             links=increment.carry_over(new.links, self._open(memory.links), settled),
             candidates=increment.carry_over(new.candidates, candidates, settled),

@@ -173,7 +173,7 @@ class Linker:
         one_to_one = decision.assign == "one_to_one"
         if overrides:
             scored = apply_overrides(
-                scored, overrides, self.records, self.census, scorer, one_to_one, settled
+                scored, overrides, self.records, self.census, scorer, one_to_one
             )
         if settled is not None and one_to_one:
             scored = scored.union(increment.reservations(settled))

@@ -11,6 +11,7 @@ from linkage_spark.kernel.contest import reserve
 from linkage_spark.kernel.parcels import SPARK_SCHEMA, to_batches
 from linkage_spark.kernel.records import PRIMARY, SECONDARY
 from linkage_spark.kernel.verdicts import Status
+from linkage_spark.stages.listed import ID_COLUMNS
 from linkage_spark.stages.prepare import Input, select_identifiers
 
 
@@ -45,6 +46,17 @@ def settled_records(
     if secondary_changed:
         same = same.join(secondaries, ["secondary_id", f"{SECONDARY}_digest"], "left_semi")
     return same.select("primary_id", "secondary_id")
+
+
+def still_listed(pairs: DataFrame, listed: DataFrame) -> DataFrame:
+    return pairs.join(listed, ID_COLUMNS, "left_semi")
+
+
+def without_overruled(settled: DataFrame, forced: DataFrame, one_to_one: bool) -> DataFrame:
+    """A clerk's match waits for both its records, so it can arrive after they were settled."""
+    for name in ID_COLUMNS if one_to_one else ["primary_id"]:
+        settled = settled.join(forced.select(name), name, "left_anti")
+    return settled
 
 
 def mark_wanted(primary: Input, settled: DataFrame) -> Input:

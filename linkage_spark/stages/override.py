@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from linkage_spark.kernel.arrays import to_numpy, whole
 from linkage_spark.kernel.contest import FORCED, reserve
 from linkage_spark.kernel.hashing import Hashes, mix
 from linkage_spark.kernel.parcels import Parcel
-from linkage_spark.kernel.records import SIDES, hash_ids
+from linkage_spark.kernel.records import PRIMARY, SIDES, hash_ids
 from linkage_spark.kernel.scoring import PAIRS, PRUNED, Scorer
 from linkage_spark.stages.census import Census
 from linkage_spark.stages.exchange import map_parcels
@@ -41,14 +41,16 @@ def apply_overrides(
     census: Census,
     scorer: Scorer,
     one_to_one: bool,
-    settled: DataFrame | None,
 ) -> DataFrame:
     unique = _unambiguous(overrides, one_to_one)
-    matches = _present(unique, records)
+    if shared := len(overrides.matches) - len(unique):
+        message = "%s has %d matches that share a record; the model decides those."
+        log.warning(message, overrides.origin, shared)
+    matches = _present(unique, records.inputs)
     decided, _ = _id_hashes(matches)
     if gone := len(unique) - len(decided):
         log.warning("%s has %d match(es) whose records are gone.", overrides.origin, gone)
-    rejected = mix(*_id_hashes(_present(overrides.non_matches, records)))
+    rejected = mix(*_id_hashes(_present(overrides.non_matches, records.inputs)))
 
     def withdraw(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
         for kind, table, _ in parcels:
@@ -66,31 +68,30 @@ def apply_overrides(
             if one_to_one:
                 yield reserve(whole(table["secondary_id"]))
 
-    if settled is not None:
-        matches = matches.join(settled, "primary_id", "left_anti")
     forced = score_listed(matches, records, census, replace(scorer, least_score=0))
     return map_parcels(scored, withdraw).union(map_parcels(forced, force))
+
+
+def forced_pairs(overrides: Overrides, inputs: Mapping[str, Input], one_to_one: bool) -> DataFrame:
+    """The pairs that `apply_overrides` will link."""
+    return _present(_unambiguous(overrides, one_to_one), inputs)
 
 
 def _unambiguous(overrides: Overrides, one_to_one: bool) -> IdPairs:
     """Two matches for one record are duplicates in the other file, and a clerk has not chosen."""
     primaries, secondaries = (Counter(pair[n] for pair in overrides.matches) for n in (0, 1))
-    unique = [
+    return [
         (primary, secondary)
         for primary, secondary in overrides.matches
         if primaries[primary] == 1 and (secondaries[secondary] == 1 or not one_to_one)
     ]
-    if shared := len(overrides.matches) - len(unique):
-        message = "%s has %d matches that share a record; the model decides those."
-        log.warning(message, overrides.origin, shared)
-    return unique
 
 
-def _present(pairs: IdPairs, records: Records) -> DataFrame:
+def _present(pairs: IdPairs, inputs: Mapping[str, Input]) -> DataFrame:
     """With typed ids, and without the pairs whose records are gone."""
     schema = ", ".join(f"{name} string" for name in ID_COLUMNS)
-    listed = records.parcels.sparkSession.createDataFrame(pairs, schema)
-    return match_ids(Input(listed, "the overrides", ID_COLUMNS[0]), records.inputs).dropna()
+    listed = inputs[PRIMARY].frame.sparkSession.createDataFrame(pairs, schema)
+    return match_ids(Input(listed, "the overrides", ID_COLUMNS[0]), inputs).dropna()
 
 
 def _id_hashes(pairs: DataFrame) -> list[Hashes]:

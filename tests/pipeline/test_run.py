@@ -7,11 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from openpyxl import Workbook
 
 import linkage_spark
 from linkage_spark import load_config, open_run
 from linkage_spark.errors import InputError, LimitError, OutputError
 from linkage_spark.pipeline import job
+from linkage_spark.storage.sheets import layout
 from tests.jobs import (
     IDENTIFIERS,
     METHOD,
@@ -166,6 +168,54 @@ def test_only_new_and_changed_records_are_linked_again(spark, first, tmp_path):
     last = linkage_spark.run(spark, config, "c").secondaries["register"]
     assert (-2, freed, None, "removed") in rows(last.changes)
     assert not [pair for pair in rows(last.candidates, *IDS) if pair[1] in removed]
+
+
+def write_matches(path, matches):
+    sheets = {
+        layout.ABOUT: [["key", "value"], ["secondary", "register"]],
+        layout.STRATA: [layout.STRATA_COLUMNS],
+        layout.PAIRS: [[*IDS, "decision", "stratum"], *([*pair, "match"] for pair in matches)],
+    }
+    book = Workbook()
+    for name, lines in sheets.items():
+        sheet = book.create_sheet(name)
+        for line in lines:
+            sheet.append(line)
+    book.save(path)
+    return str(path)
+
+
+def test_settled_links_give_way_to_the_listed_pairs_and_to_reviewers(
+    spark, first, model_path, tmp_path
+):
+    sure = rows(first.secondaries["register"].links.where("score = 100"), *IDS)
+    unlisted, displaced, redirected, absent, *kept = sure[:8]
+    # Each of the reviewer's matches lacks one of its records in the first run.
+    forced = [(absent[0], displaced[1]), (redirected[0], absent[1])]
+
+    def write_pairs(pairs):
+        table = pa.table([*zip(*pairs, strict=True)], IDS)
+        return {"path": write_source(tmp_path, "pairs", table)["path"]}
+
+    settings = {
+        "model": model_path,
+        "incremental": True,
+        "pairs": write_pairs([unlisted, displaced, redirected, *kept]),
+        "overrides": write_matches(tmp_path / "review.xlsx", forced),
+    }
+    config = make_job(tmp_path, settings)
+    files = {"survey": SURVEY, "register": REGISTER}
+    for (name, table), id in zip(files.items(), absent, strict=True):
+        write_source(tmp_path, name, table.filter(pc.field("id") != id))
+    before = linkage_spark.run(spark, config, "a").secondaries["register"]
+    assert set(rows(before.links, *IDS)) == {unlisted, displaced, redirected, *kept}
+
+    for name, table in files.items():
+        write_source(tmp_path, name, table)
+    write_pairs([displaced, redirected, *kept])
+    after = linkage_spark.run(spark, config, "b").secondaries["register"]
+    assert sorted(rows(after.links, *IDS)) == sorted([*forced, *kept])
+    assert unlisted not in rows(after.candidates, *IDS)
 
 
 def test_delta_inputs_are_pinned_and_catalog_outputs_are_stamped(
