@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from linkage_spark.config.settings import Fit
@@ -34,16 +34,15 @@ def _draw(records: Records, side: str, fit: Fit) -> DataFrame:
     """A record takes the value of the one before it, in a random order of its pool."""
     rows, source = cleaned_rows(records, side), records.inputs[side]
     key, *values = rows.columns
-    text = F.col(key).cast("string")
+    text, size = F.col(key).cast("string"), records.size(side)
     if fit.draw_given:
         given = F.struct(
             *(source.column(name).alias(f"c{n}") for n, name in enumerate(fit.draw_given))
         )
-        pools = source.frame.select(source.column(source.id).alias(key), given.alias("pool"))
-        rows = rows.join(pools, key, "inner")
-    else:  # random pools, so that no task sorts the whole file
-        count = 1 + records.size(side) // _RECORDS_PER_POOL
-        rows = rows.withColumn("pool", F.pmod(F.xxhash64(text, F.lit(fit.seed)), F.lit(count)))
+        groups = source.frame.select(source.column(source.id).alias(key), given.alias("group"))
+        rows = rows.join(pools_within_groups(groups, key, size, fit.seed), key, "inner")
+    else:
+        rows = rows.withColumn("pool", _random_pool(key, F.lit(size), fit.seed))
     order = Window.partitionBy("pool").orderBy(F.xxhash64(text, F.lit(fit.seed), F.lit(side)), text)
     before = order.rowsBetween(Window.unboundedPreceding, Window.currentRow)
     anywhere = order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
@@ -53,3 +52,19 @@ def _draw(records: Records, side: str, fit: Fit) -> DataFrame:
         donors = (F.last(known, ignorenulls=True).over(window) for window in (before, anywhere))
         drawn.append(F.coalesce(*donors, name).alias(name))
     return rows.select(key, *drawn)
+
+
+def pools_within_groups(groups: DataFrame, key: str, size: int, seed: int) -> DataFrame:
+    """Each `key` and its `pool`: its `group`, or a random part of a large one."""
+    if size < _RECORDS_PER_POOL:
+        return groups.select(key, F.col("group").alias("pool"))
+    large = groups.groupBy("group").count().where(F.col("count") >= _RECORDS_PER_POOL)
+    part = _random_pool(key, F.coalesce("count", F.lit(0)), seed).alias("part")
+    sized = groups.join(F.broadcast(large), "group", "left")
+    return sized.select(key, F.struct("group", part).alias("pool"))
+
+
+def _random_pool(key: str, size: Column, seed: int) -> Column:
+    """Splits `size` records, so that no task sorts them all."""
+    lot = F.xxhash64(F.col(key).cast("string"), F.lit(seed))
+    return F.pmod(lot, 1 + F.floor(size / _RECORDS_PER_POOL))

@@ -11,7 +11,7 @@ from linkage_spark.config.settings import Method
 from linkage_spark.config.source import Spelling
 from linkage_spark.kernel.records import PRIMARY, SIDES
 from linkage_spark.pipeline.linker import Linker
-from linkage_spark.stages.draw import draw_missing
+from linkage_spark.stages.draw import draw_missing, pools_within_groups
 from linkage_spark.stages.listed import cleaned_rows
 from linkage_spark.stages.override import Overrides
 from linkage_spark.stages.prepare import Input
@@ -102,6 +102,15 @@ def test_draws_follow_their_group_whatever_the_partitions(spark):
     counts = Counter((group, drawn[0][n]) for n, (group, value) in enumerate(records) if not value)
     assert counts["b", "z"] == 200 and counts["a", "x"] + counts["a", "y"] == 200
     assert counts["a", "x"] == pytest.approx(150, abs=25)
+
+
+def test_only_large_groups_are_split_for_the_draw(spark):
+    sex = "CASE WHEN id < 210000 THEN 'f' WHEN id < 210500 THEN 'x' END AS sex"
+    groups = spark.range(330_500).select("id", F.struct(F.expr(sex)).alias("group"))
+    pools = pools_within_groups(groups, "id", 330_500, seed=0).groupBy("pool").count().collect()
+    for value, sizes in {"f": [70_000] * 3, "x": [500], None: [60_000] * 2}.items():
+        found = [size for pool, size in pools if pool.group.sex == value]
+        assert found == pytest.approx(sizes, rel=0.02) and sum(found) == sum(sizes)
 
 
 def test_sensitivity_reuses_counts_and_equals_a_fresh_linkage(spark, linker, decided, tmp_path):
