@@ -3,6 +3,7 @@
 driver.py local|connect|submitted CONF STEP..., where a step is one of:
   delta        write each input as Delta, from the Parquet file beside it
   run=ID       run the job
+  review=FILE  write a sheet for the review of the first secondary
   dump=FILE    write the published run's results as JSON
 """
 
@@ -31,11 +32,14 @@ def results(run):
     tables = {"linked": run.linked}
     for name, each in run.secondaries.items():
         tables |= {f"{name} links": each.links, f"{name} candidates": each.candidates}
+    for name in ("estimates", "weights", "imputations"):
+        if (table := getattr(run, name)) is not None:
+            tables[name] = table
 
-    return {
-        name: sorted(map(list, table.collect()), key=lambda row: row[:2])
-        for name, table in tables.items()
-    }
+    def order(row):
+        return repr([cell for cell in row if not isinstance(cell, float)])
+
+    return {name: sorted(map(list, table.collect()), key=order) for name, table in tables.items()}
 
 
 def main(platform, path, *steps):
@@ -46,6 +50,8 @@ def main(platform, path, *steps):
                 spark.read.parquet(f"{table.path}.parquet").write.format("delta").save(table.path)
         elif step == "run":
             linkage_spark.run(spark, config, value)
+        elif step == "review":
+            linkage_spark.export_review(spark, config, value, name=config.secondaries[0].name)
         else:
             run = linkage_spark.open_run(spark, config.output.path)
             Path(value).write_text(json.dumps([run.run_id, results(run)]))

@@ -5,6 +5,8 @@ import sys
 
 import psutil
 import pytest
+import yaml
+from openpyxl import load_workbook
 
 from tests.platforms.conftest import SECONDARIES
 from tests.platforms.processes import (
@@ -19,6 +21,13 @@ from tests.platforms.processes import (
 )
 
 pytestmark = pytest.mark.platform
+
+ESTIMATE = {
+    "y": "spending",
+    "x": "income",
+    "design": {"population_size": 6000},
+    "impute": {"numeric": "income", "predictors": "spending", "imputations": 3},
+}
 
 
 def test_chained_spark_submit_jobs(configure, reference, tmp_path):
@@ -42,6 +51,20 @@ def test_spark_3_5_with_the_oldest_libraries(configure, reference):
 def test_spark_connect_without_the_cache(configure, reference, tmp_path):
     assert drive("connect", configure(scratch=str(tmp_path / "scratch")), "run=remote") == reference
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_estimate_and_review_over_spark_connect(configure, tmp_path):
+    config = configure(1, scratch=str(tmp_path / "scratch"))
+    config.write_text(config.read_text() + yaml.safe_dump({"estimate": ESTIMATE}))
+    results, sheets = {}, {}
+    for platform in ("local", "connect"):
+        sheet = tmp_path / f"{platform}.xlsx"
+        results[platform] = drive(platform, config, f"run={platform}", f"review={sheet}")
+        sheets[platform] = list(load_workbook(sheet)["pairs"].values)
+    assert all(results["local"][name] for name in ("estimates", "weights", "imputations"))
+    for name, table in results["local"].items():  # Spark adds doubles in no fixed order
+        assert results["connect"][name] == [pytest.approx(row) for row in table]
+    assert len(sheets["local"]) > 200 and sheets["connect"] == sheets["local"]
 
 
 def test_executors_that_have_only_the_archive_and_lose_one(configure, reference, archive, tmp_path):
