@@ -1,11 +1,12 @@
 """Runs the kernel for the fit, and sums its counts in one aggregation."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from linkage_spark.config.settings import Fit, Method
@@ -27,6 +28,7 @@ from linkage_spark.stages.fields import scaling_terms
 from linkage_spark.stages.pair_counts import PairCounts
 from linkage_spark.stages.prepare import Records
 from linkage_spark.stages.routes import plan_routes
+from linkage_spark.stages.transport import to_arrow
 
 # What the driver takes for calibration, for candidates and for decoys each. The usual number of
 # pairs may be exceeded to reach the least records, but never the most states.
@@ -50,18 +52,17 @@ def count_pairs(
     totals = partial.groupBy("kind", "cell").agg(
         F.sum("count").alias("total"), F.collect_list("payload").alias("payloads")
     )
-    cells: dict[str, dict[int, int]] = defaultdict(dict)
-    parcels: list[Parcel] = []
-    for row in totals.collect():
-        cells[row.kind][row.cell] = row.total
-        parcels += [Parcel(row.kind, unpack(payload)) for payload in row.payloads]
-    samples, side = gather(parcels), sum(plan.table_sizes) + len(plan.table_sizes)
+    # A bootstrap has too many cells for rows. For a few, rows are quicker on Spark 3.5.
+    cells = to_arrow(totals) if plan.replicates else _by_rows(totals)
+    samples, side = _samples(cells), sum(plan.table_sizes) + len(plan.table_sizes)
 
     def dense(counted: str, *shape: int) -> dict[Stratum, Floats]:
         tables = {stratum: np.zeros(shape) for stratum in Stratum}
         for stratum, table in tables.items():
-            found = cells[stratum.kind(counted)]
-            table.put(np.fromiter(found, np.intp), list(found.values()))
+            found = cells.select(["cell", "total"]).filter(
+                pc.equal(cells["kind"], stratum.kind(counted))
+            )
+            table.put(to_numpy(found["cell"]), to_numpy(found["total"]))
         return tables
 
     resampled = dense(REPLICATES, plan.replicates, side, side)
@@ -124,6 +125,20 @@ def _plan(
     }
     router = plan_routes(records, census, rate, sample_rates[DECOY], random_blocks, thinning)
     return Fitter(fields, plan, router, random_blocks, rate, sample_rates)
+
+
+def _by_rows(totals: DataFrame) -> pa.Table:
+    return pa.table([*zip(*totals.collect(), strict=True)], totals.columns)
+
+
+def _samples(cells: pa.Table) -> Bucket:
+    """The parcels that came through the aggregation beside the counts."""
+    rows = np.flatnonzero(to_numpy(pc.list_value_length(cells["payloads"])))
+    return gather(
+        Parcel(cells["kind"][row].as_py(), unpack(payload.as_buffer()))
+        for row in rows.tolist()
+        for payload in cells["payloads"][row].values
+    )
 
 
 def _pair_sample(samples: Bucket, kind: str, sizes: Sequence[int]) -> PairSample:
