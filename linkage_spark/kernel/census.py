@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from linkage_spark.kernel.arrays import encode, to_numpy
+from linkage_spark.kernel.arrays import to_numpy
 from linkage_spark.kernel.hashing import NO_KEY, Hashes, spread
 from linkage_spark.kernel.keys import Pass, pass_keys
 from linkage_spark.kernel.parcels import Bucket, Parcel, scatter
@@ -79,12 +79,12 @@ class CensusTaker:
     def _send(self, kind: str, side: str, sets: dict[int, Hashes]) -> Iterator[Parcel]:
         tables = []
         for number, hashes in sets.items():
-            keys, counts = pa.array(hashes[hashes != NO_KEY]).value_counts().flatten()
+            keys, counts = np.unique(hashes[hashes != NO_KEY], return_counts=True)
             columns = {
                 "set": np.full(len(keys), number, np.int8),
                 "primary": np.full(len(keys), side == PRIMARY),
                 "key": keys,
-                "count": counts.cast(pa.int32()),
+                "count": counts.astype(np.int32),
             }
             tables.append(pa.table(columns))
         if tables:
@@ -99,9 +99,9 @@ def _totals(table: pa.Table | None) -> Iterator[tuple[int, Hashes, Indices, Indi
     sets, primary, keys, counts = map(to_numpy, table.columns)
     for number in np.flatnonzero(np.bincount(sets)).tolist():
         rows = np.flatnonzero(sets == number)
-        codes, distinct = encode(pa.array(keys[rows]))
+        distinct, codes = np.unique(keys[rows], return_inverse=True)
         both = np.bincount(codes * 2 + primary[rows], counts[rows], 2 * len(distinct))
-        yield number, to_numpy(distinct), both[1::2].astype(np.intp), both[::2].astype(np.intp)
+        yield number, distinct, both[1::2].astype(np.intp), both[::2].astype(np.intp)
 
 
 def _row(kind: str, **cells: int | np.integer) -> Parcel:

@@ -25,7 +25,7 @@ _SCHEMA = pa.schema(
         "payload": pa.binary(),
     }
 )
-_BYTES_AT_ONCE = 8 << 20
+_BYTES_AT_ONCE = 16 << 20
 # The JVM copies a value many times. One of this size stays in the processor's cache meanwhile.
 _BYTES_IN_TRANSIT = 256 << 10
 
@@ -105,7 +105,7 @@ def rejoin(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
     for parcel in parcels:
         waiting[parcel.kind].append(parcel)
         held[parcel.kind] += parcel.table.get_total_buffer_size()
-        if held[parcel.kind] >= 2 * _BYTES_AT_ONCE:
+        if held[parcel.kind] >= _BYTES_AT_ONCE:
             del held[parcel.kind]
             yield from starmap(Parcel, gather(waiting.pop(parcel.kind)).items())
     yield from starmap(Parcel, gather(chain(*waiting.values())).items())

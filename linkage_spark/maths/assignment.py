@@ -52,10 +52,11 @@ def rank(group: Indices, values: Floats) -> tuple[Indices, Indices]:
     >>> [part.tolist() for part in rank(np.array([0, 0, 0, 1]), np.array([5.0, 2.0, 5.0, 1.0]))]
     [[1, 3, 1, 1], [2, 1, 2, 1]]
     """
-    order = np.lexsort((-values, group))
+    descending, positions = np.argsort(-values), np.arange(len(values))
+    # Sorting numbers that hold both the group and the place is far quicker than `lexsort`.
+    order = descending[np.sort(group[descending] << 32 | positions) & 0xFFFFFFFF]
     opens_group = np.diff(group[order], prepend=-1) != 0
     opens_rank = opens_group | (np.diff(values[order], prepend=0) != 0)
-    positions = np.arange(len(order))
     group_start = np.maximum.accumulate(positions * opens_group)
     rank_start = np.maximum.accumulate(positions * opens_rank)
     ranks, sharing = np.empty_like(order), np.empty_like(order)

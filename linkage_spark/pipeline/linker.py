@@ -85,7 +85,9 @@ class Linker:
     def census(self) -> Census:
         records, passes = self.records, self.passes
         log.info("Counting blocking keys")
-        return take_census(records, passes, len(self.fields))
+        counts = self._saved.counts if self._saved else None
+        fitted_on = counts.primary_records + counts.secondary_records if counts else 0
+        return take_census(records, passes, len(self.fields), fitted_on)
 
     @cached_property
     def counts(self) -> tuple[PairCounts, PairCounts | None]:

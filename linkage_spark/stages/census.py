@@ -23,6 +23,9 @@ from linkage_spark.stages.exchange import collect, count_buckets, map_buckets, m
 from linkage_spark.stages.prepare import Input, Records
 
 _BYTES_PER_COUNT = 10
+_COMPARABLE_SIZE = 0.25
+_TELLING = 10
+"""The least count that shows how common a value is, in files far smaller than the model's."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,11 @@ class Census:
         return sum(forecast.pairs for forecast in self.forecasts)
 
 
-def take_census(records: Records, passes: Sequence[Pass], fields: int) -> Census:
+def take_census(
+    records: Records, passes: Sequence[Pass], fields: int, fitted_on: int = 0
+) -> Census:
+    """`fitted_on` is the number of records behind a saved model, if one is to score these."""
+    is_small = records.total < fitted_on * _COMPARABLE_SIZE
     size = records.total * (1 + len(passes) + fields) * _BYTES_PER_COUNT
     rates = sample_rates(records.wanted, records.size(SECONDARY))
     taker = CensusTaker(passes, fields, records.total, count_buckets(size), rates)
@@ -63,7 +70,7 @@ def take_census(records: Records, passes: Sequence[Pass], fields: int) -> Census
         passes,
         [_forecast(found, number, records) for number in range(len(passes))],
         (keys.astype(np.uint64), left, right),
-        [_frequencies(found, field) for field in range(fields)],
+        [_frequencies(found, field, is_small) for field in range(fields)],
         KeySample(rates, {side: found[side] for side in rates}),
     )
 
@@ -103,7 +110,7 @@ def _forecast(found: Bucket, number: int, records: Records) -> PassForecast:
     )
 
 
-def _frequencies(found: Bucket, field: int) -> ValueFrequencies | None:
+def _frequencies(found: Bucket, field: int, is_small: bool) -> ValueFrequencies | None:
     values, rare, squares = (
         _column(found, results.VALUES, name, field).sum() for name in ("all", "rare", "squares")
     )
@@ -111,6 +118,8 @@ def _frequencies(found: Bucket, field: int) -> ValueFrequencies | None:
         return None
     keys, counts = (_column(found, results.COMMON, name, field) for name in ("key", "count"))
     shares = (counts / values).astype(np.float32)
+    if is_small:  # two records in ten make any value look common, so such shares stay unknown
+        return ValueFrequencies(keys[counts >= _TELLING], shares[counts >= _TELLING], np.nan)
     return ValueFrequencies(keys, shares, float(squares / max(rare, 1) / values))
 
 

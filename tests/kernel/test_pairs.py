@@ -1,6 +1,7 @@
 """Pairs, states and counts against a brute-force join."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from itertools import chain, product
 
@@ -13,10 +14,11 @@ from rapidfuzz.distance import JaroWinkler, Levenshtein
 from linkage_spark.kernel.comparators import find_comparator
 from linkage_spark.kernel.fields import Field
 from linkage_spark.kernel.fitting import DECOY, Fitter
-from linkage_spark.kernel.keys import KeyPart
+from linkage_spark.kernel.keys import KeyPart, pass_keys
 from linkage_spark.kernel.parcels import gather
 from linkage_spark.kernel.records import PRIMARY, SIDES
 from linkage_spark.kernel.scoring import PAIRS, Scorer
+from linkage_spark.kernel.sought import KeySample, sample_keys
 from linkage_spark.kernel.tally import PATTERNS, Stratum, TallyPlan
 from linkage_spark.kernel.tiles import TILE_PAIRS, TILE_SIDE, Tiling
 from linkage_spark.maths.terms import make_terms, scaling_scores
@@ -29,7 +31,9 @@ TYPES = [pa.string(), pa.string(), pa.list_(pa.string())]
 FIELDS = [Field(find_comparator(name)()) for name in ("jaro_winkler", "levenshtein", "exact")]
 PART = st.builds(KeyPart, st.integers(0, 2), st.sampled_from([None, "prefix2", "suffix1"]))
 PASSES = st.lists(st.lists(PART, max_size=2).map(tuple), min_size=1, max_size=3)
-LAYOUT = st.tuples(st.integers(1, 20), st.integers(1, 4), st.tuples(*[st.integers(1, 3)] * 2))
+LAYOUT = st.tuples(
+    st.integers(1, 20), st.integers(1, 4), st.tuples(*[st.integers(1, 3)] * 2), st.booleans()
+)
 WEIGHTS = [np.array([0, 10, 20, 50.0]), np.array([0, 5, 15, 40.0]), np.array([0, 10.0])]
 
 
@@ -67,7 +71,12 @@ def plain_pairs(files, passes):
 
 def set_up(files, passes, layout):
     tables = [make_records(side, rows, TYPES) for side, rows in zip(SIDES, files, strict=True)]
-    return in_parcels(tables, layout[0]), make_router(tables, passes, len(FIELDS), *layout[1:])
+    router = make_router(tables, passes, len(FIELDS), *layout[1:3])
+    if layout[3]:
+        keys = [pass_keys(tables[0], parts, number) for number, parts in enumerate(passes)]
+        sample = KeySample({PRIMARY: 1}, {PRIMARY: sample_keys(tables[0], passes, keys, 1)})
+        router = replace(router, sought=sample.sought({PRIMARY: 1}))
+    return in_parcels(tables, layout[0]), router
 
 
 @given(FILES, PASSES, LAYOUT, st.sampled_from([0, 15, 50]))

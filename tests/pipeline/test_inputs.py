@@ -15,6 +15,7 @@ from linkage_spark.kernel.hashing import spread
 from linkage_spark.kernel.records import SIDES, hash_ids
 from linkage_spark.kernel.tiles import TILE_PAIRS
 from linkage_spark.maths.review import Stratum
+from linkage_spark.stages import census
 from linkage_spark.storage.sheets.writing import SampledPair, write_sheet
 from tests.jobs import IDENTIFIERS, METHOD, REGISTER, SURVEY, frame, rows, write_job
 
@@ -99,6 +100,24 @@ def test_a_saved_model_scores_states_that_it_never_met(files, result):
         [pair] = linkage.links.collect()
     assert (pair.empty_state, pair.constant_state, pair.never_state) == (1, 0, 1)
     assert pair.score == pytest.approx(100) and 0.5 < pair.probability <= 1
+
+
+def test_a_saved_model_links_one_record_to_its_only_copy(spark, files, result):
+    primary, secondary = files[0].where("id = '007'"), files[1].where("id = 'c'")
+    with link(primary, secondary, SETTINGS, model=result.model) as linkage:
+        [pair] = linkage.links.collect()
+    assert pair.probability > 0.99
+
+
+def test_leaving_unsought_records_out_of_the_shuffle_changes_nothing(files, monkeypatch):
+    def outcome():
+        with link(files[0].where("hash(id) % 5 = 0"), files[1], METHOD) as linkage:
+            return linkage.model, rows(linkage.candidates), linkage.summary
+
+    assert census.sample_rates(len(SURVEY) // 4, len(REGISTER))
+    filtered = outcome()
+    monkeypatch.setattr(census, "sample_rates", lambda *sizes: {})
+    assert filtered == outcome() and filtered[1]
 
 
 def test_a_block_too_large_for_one_task_loses_no_pair(spark):
