@@ -3,11 +3,12 @@
 import argparse
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from pyarrow import parquet
 
-from benchmarks.harness import measure, write_job
+from benchmarks.harness import Cost, measure, write_job
 
 
 def f1(folder: Path, primary_ids: np.ndarray, secondary_ids: np.ndarray) -> float:
@@ -20,32 +21,43 @@ def f1(folder: Path, primary_ids: np.ndarray, secondary_ids: np.ndarray) -> floa
     return 2 * correct / (len(primary_ids) + np.isin(survey, register).sum())
 
 
+def run(tool: str, config: Path) -> tuple[Cost, float]:
+    with tempfile.TemporaryDirectory(dir=config.parent) as out:
+        if tool == "ours":
+            options = ["--run-id", "timed", "--set", f"output.path={out}"]
+            cost = measure("linkage_spark", "run", config, *options)
+            path, ids = "runs/timed/secondaries/register/links", ["primary_id", "secondary_id"]
+        else:
+            cost = measure("benchmarks.splink_peer", config, tool, out)
+            path, ids = "pairs.parquet", ["id_l", "id_r"]
+        pairs = parquet.read_table(Path(out, path), columns=ids)
+    return cost, f1(config.parent, *(column.to_numpy() for column in pairs.columns))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", type=int, nargs="+", help="a side")
     parser.add_argument("--peers", nargs="*", default=["spark", "duckdb"])
+    parser.add_argument("--rounds", type=int, default=1, help="the tools take turns")
     arguments = parser.parse_args()
-    print("| Records a side | Tool | Seconds | Times ours | Peak MB | F1 |\n" + "|---" * 6 + "|")
+    print("| Records a side | Tool | Seconds | Range | Times ours | Peak MB | F1 |")
+    print("|---" * 7 + "|")
     for records in arguments.records:
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            config = write_job(folder, records, records)
-            ours = measure("linkage_spark", "run", config, "--run-id", "timed")
-            links = parquet.read_table(folder / "out/runs/timed/secondaries/register/links")
-            name = f"ours (driver {ours.driver_mb:.0f} MB, worker {ours.worker_mb:.0f} MB)"
-            rows = [(name, ours, links["primary_id"], links["secondary_id"])]
-            for backend in arguments.peers:
-                (folder / backend).mkdir()
-                cost = measure("benchmarks.splink_peer", config, backend, folder / backend)
-                pairs = parquet.read_table(folder / backend / "pairs.parquet")
-                rows.append((f"Splink on {backend}", cost, pairs["id_l"], pairs["id_r"]))
-            for tool, cost, *ids in rows:
-                accuracy = f1(folder, *(column.to_numpy() for column in ids))
-                print(
-                    f"| {records:,} | {tool} | {cost.seconds:.1f} | "
-                    f"{cost.seconds / ours.seconds:.2f} | {cost.total_mb:,.0f} | {accuracy:.4f} |",
-                    flush=True,
-                )
+            config = write_job(Path(scratch), records, records)
+            tools = ["ours", *arguments.peers]
+            rounds = [[run(tool, config) for tool in tools] for _ in range(arguments.rounds)]
+        ours = median(results[0][0].seconds for results in rounds)
+        for tool, results in zip(tools, zip(*rounds, strict=True), strict=True):
+            costs, accuracies = zip(*results, strict=True)
+            times, peak = [cost.seconds for cost in costs], Cost(*np.max(costs, axis=0))
+            own = f"ours (driver {peak.driver_mb:.0f} MB, worker {peak.worker_mb:.0f} MB)"
+            print(
+                f"| {records:,} | {own if tool == 'ours' else f'Splink on {tool}'} | "
+                f"{median(times):.1f} | {min(times):.1f} to {max(times):.1f} | "
+                f"{median(times) / ours:.2f} | {peak.total_mb:,.0f} | {median(accuracies):.4f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,6 @@ class ColumnFindings:
     side: str
     identifier: Identifier
     cleaner: Cleaner
-    records: int
     tally: Counter[str]
 
     @property

@@ -38,7 +38,7 @@ from linkage_spark.stages.exchange import (
 from linkage_spark.stages.findings import ColumnFindings, check_alike
 
 # A larger one would leave cores idle, and Spark 3.5 can hand it to Python as a single batch.
-_PARTITION_BYTES = 512 << 20
+_PARTITION_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,6 @@ def _clean(
                 side,
                 identifier,
                 cleaners[side][j],
-                held.rows[side],
                 tallies[side, j],
             )
             for j, identifier in enumerate(identifiers)

@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from pydantic import BaseModel, ConfigDict
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from linkage_spark.config.source import Format, Table
 from linkage_spark.errors import InputError
+from linkage_spark.maths.value import Value
 from linkage_spark.storage import delta, files, paths
 from linkage_spark.storage.csv_reader import read_csv
 from linkage_spark.storage.faults import OVERSIZED, SPARK_ERRORS, first_line, is_oversized
@@ -21,10 +21,8 @@ _SUFFIXES: dict[Format, str] = {
 }
 
 
-class Snapshot(BaseModel):
+class Snapshot(Value):
     """What was read."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: str | None = None
     table: str | None = None

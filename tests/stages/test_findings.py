@@ -9,7 +9,7 @@ from linkage_spark.stages.findings import ColumnFindings
 
 def findings(values, cleaner):
     _, tally = cleaner.clean(pa.array(values))
-    return ColumnFindings("a.csv", "primary", Identifier(name="v"), cleaner, len(values), tally)
+    return ColumnFindings("a.csv", "primary", Identifier(name="v"), cleaner, tally)
 
 
 def test_a_spreadsheets_day_numbers_are_named():
