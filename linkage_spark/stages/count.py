@@ -6,13 +6,12 @@ from math import ceil
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from linkage_spark.config.settings import Fit, Method
 from linkage_spark.errors import FitError
 from linkage_spark.kernel import fitting
-from linkage_spark.kernel.arrays import to_numpy
+from linkage_spark.kernel.arrays import to_numpy, whole
 from linkage_spark.kernel.fields import Field
 from linkage_spark.kernel.fitting import DECOY, FITTED, Fitter
 from linkage_spark.kernel.frequencies import frequency_matrix
@@ -52,8 +51,7 @@ def count_pairs(
     totals = partial.groupBy("kind", "cell").agg(
         F.sum("count").alias("total"), F.collect_list("payload").alias("payloads")
     )
-    # A bootstrap has too many cells for rows. For a few, rows are quicker on Spark 3.5.
-    cells = to_arrow(totals) if plan.replicates else _by_rows(totals)
+    cells = to_arrow(totals)
     samples, side = _samples(cells), sum(plan.table_sizes) + len(plan.table_sizes)
 
     def dense(counted: str, *shape: int) -> dict[Stratum, Floats]:
@@ -127,10 +125,6 @@ def _plan(
     return Fitter(fields, plan, router, random_blocks, rate, sample_rates)
 
 
-def _by_rows(totals: DataFrame) -> pa.Table:
-    return pa.table([*zip(*totals.collect(), strict=True)], totals.columns)
-
-
 def _samples(cells: pa.Table) -> Bucket:
     """The parcels that came through the aggregation beside the counts."""
     rows = np.flatnonzero(to_numpy(pc.list_value_length(cells["payloads"])))
@@ -149,7 +143,7 @@ def _pair_sample(samples: Bucket, kind: str, sizes: Sequence[int]) -> PairSample
     if pairs is not None and len(pairs):
         states = np.stack([to_numpy(pairs[fitting.state_column(j)]) for j in range(len(sizes))])
         patterns, pattern = distinct_patterns(states, sizes)
-        owner = np.searchsorted(to_numpy(owners["owner"]), to_numpy(pairs["owner"]))
+        owner = to_numpy(pc.index_in(pairs["owner"], whole(owners["owner"]))).astype(np.intp)
         owner, pattern = np.divmod(np.sort(owner * patterns.shape[1] + pattern), patterns.shape[1])
         states = patterns.take(pattern, axis=1)
     shares = frequency_matrix(owners, len(sizes)).take(owner, axis=1)
