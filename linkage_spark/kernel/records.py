@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +19,7 @@ WANTED = "wanted"
 """An optional column that marks the primary records to link. All are cleaned and counted."""
 ID_FIELD = -1
 """Stands for the id where tallies name a field."""
+_GROUPS = 64
 
 
 def hash_column_name(field: int) -> str:
@@ -52,7 +52,7 @@ def clean_records(
         if WANTED in raw.column_names:
             records = records.append_column(WANTED, raw[WANTED])
         tallies[ID_FIELD][WANTED] += len(wanted_records(records))
-        yield Parcel(side, records)
+        yield from record_parcels(side, records)
     rows = [
         {"side": side, "field": j, "finding": finding, "count": count}
         for j, tally in tallies.items()
@@ -62,11 +62,9 @@ def clean_records(
         yield Parcel(TALLY, pa.Table.from_pylist(rows))
 
 
-def deal(parcels: Iterable[Parcel], buckets: int) -> Iterator[Parcel]:
-    """Spread records by id, so that a task that Spark runs again sends each to the same place."""
-    for kind, table, _ in parcels:
-        hashes = id_hashes(table) if kind in SIDES else np.zeros(len(table), np.uint64)
-        yield from scatter(kind, table, spread(hashes, buckets))
+def record_parcels(side: str, records: pa.Table) -> Iterator[Parcel]:
+    """Grouped by id, so that Spark can split a partition the same way each time that it runs."""
+    return scatter(side, records, spread(id_hashes(records), _GROUPS))
 
 
 def wanted_records(records: pa.Table) -> pa.Table:

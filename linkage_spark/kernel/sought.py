@@ -19,10 +19,10 @@ _SAMPLED_RECORDS = 100_000
 
 def sample_rates(primary: int, secondary: int) -> dict[str, float]:
     """Empty unless the secondary has many more records than would be seeking."""
-    if not 0 < 3 * min(primary, _SAMPLED_RECORDS) < secondary:
+    if 3 * min(primary, _SAMPLED_RECORDS) >= secondary:
         return {}
     sizes = zip(SIDES, (primary, secondary), strict=True)
-    return {side: min(1, _SAMPLED_RECORDS / size) for side, size in sizes}
+    return {side: min(1, _SAMPLED_RECORDS / max(size, 1)) for side, size in sizes}
 
 
 def sample_keys(
@@ -51,7 +51,9 @@ class KeySample:
 
     def sought(self, rates: Mapping[str, float]) -> pd.Index | None:
         """The keys of these shares of each side, if the sample holds them all."""
-        if not self.tables or any(rate > self.rates[side] for side, rate in rates.items()):
+        if rates.keys() - self.tables.keys() or any(
+            rate > self.rates[side] for side, rate in rates.items()
+        ):
             return None
         keys = [
             to_numpy(self.tables[side]["key"])[in_sample(id_hashes(self.tables[side]), rate)]

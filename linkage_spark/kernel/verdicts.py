@@ -38,7 +38,7 @@ def linkable(pairs: pa.Table) -> Flags:
 def probability_histogram(pairs: pa.Table) -> pa.Table:
     """The linkable pairs' number, by bin of probability."""
     bins = (to_numpy(pairs["probability"])[linkable(pairs)] * _BINS).astype(np.intp)
-    return pa.Table.from_struct_array(pa.array(bins).value_counts())
+    return pa.table([*np.unique(bins, return_counts=True)], ["bin", "pairs"])
 
 
 def threshold_for_precision(histogram: pa.Table | None, precision: float) -> float:

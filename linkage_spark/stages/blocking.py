@@ -32,12 +32,12 @@ def automatic_passes(records: Records, method: Method) -> list[Pass]:
         for derivation in (None, *identifier.preset.derived_keys)
     ]
 
-    def sample_keys(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+    def hash_sample(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
         for side, table, _ in parcels:
             sample = table.filter(in_sample(id_hashes(table), _SAMPLED_RECORDS / sizes[side]))
             yield Parcel(side, pa.table({str(part): first_hashes(sample, part) for part in parts}))
 
-    samples = collect(map_parcels(records.parcels, sample_keys))
+    samples = collect(map_parcels(records.parcels, hash_sample))
     left, right = (samples[side] for side in SIDES)
     options = []
     for part, hashes in zip(parts, pa.concat_tables([left, right]).columns, strict=True):

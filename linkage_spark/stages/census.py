@@ -71,7 +71,7 @@ def take_census(
         [_forecast(found, number, records) for number in range(len(passes))],
         (keys.astype(np.uint64), left, right),
         [_frequencies(found, field, is_small) for field in range(fields)],
-        KeySample(rates, {side: found[side] for side in rates}),
+        KeySample(rates, {side: found[side] for side in rates if side in found}),
     )
 
 

@@ -6,8 +6,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from linkage_spark.config.settings import Fit
-from linkage_spark.kernel.parcels import SPARK_SCHEMA, Parcel, tables_of, to_batches
-from linkage_spark.kernel.records import SIDES, add_hashes
+from linkage_spark.kernel.parcels import SPARK_SCHEMA, tables_of, to_batches
+from linkage_spark.kernel.records import SIDES, add_hashes, record_parcels
 from linkage_spark.stages.exchange import Keep
 from linkage_spark.stages.listed import cleaned_rows
 from linkage_spark.stages.prepare import Records, hold_records
@@ -21,7 +21,9 @@ def draw_missing(records: Records, fit: Fit, keep: Keep) -> Records:
     def parcels(side: str) -> DataFrame:
         return _draw(records, side, fit).mapInArrow(
             lambda batches: to_batches(
-                Parcel(side, add_hashes(side, table)) for table in tables_of(batches)
+                parcel
+                for table in tables_of(batches)
+                for parcel in record_parcels(side, add_hashes(side, table))
             ),
             SPARK_SCHEMA,
         )

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -23,7 +22,6 @@ from linkage_spark.kernel.records import (
     TALLY,
     WANTED,
     clean_records,
-    deal,
 )
 from linkage_spark.maths.model import Diagnostic
 from linkage_spark.stages.exchange import (
@@ -32,8 +30,6 @@ from linkage_spark.stages.exchange import (
     collect,
     count_buckets,
     hold,
-    map_parcels,
-    shuffle,
 )
 from linkage_spark.stages.findings import ColumnFindings, check_alike
 
@@ -116,8 +112,10 @@ def hold_records(parcels: DataFrame, keep: Keep) -> Held:
     held = hold(parcels, keep)
     if held.largest_partition <= _PARTITION_BYTES:
         return held
-    buckets = count_buckets(held.bytes.total() / 2)
-    return hold(shuffle(map_parcels(held.parcels, partial(deal, buckets=buckets)), buckets), keep)
+    # Dealing parcels in turn would lose or double records if Spark had to make some again.
+    groups = held.parcels.withColumn("source", F.spark_partition_id())
+    partitions = count_buckets(held.bytes.total() / 2)
+    return hold(groups.repartition(partitions, "source", "bucket").drop("source"), keep)
 
 
 def _clean(

@@ -20,7 +20,7 @@ def plan_routes(
 ) -> Router:
     share = primary_rate * records.wanted / max(1, records.size(PRIMARY))
     keys, left, right = census.blocks
-    left = np.ceil(left * primary_rate).astype(np.intp)
+    left = np.ceil(left * share).astype(np.intp)
     primary, secondary = records.wanted * primary_rate, records.size(SECONDARY)
     pairs = census.pairs * share
     if random_blocks:

@@ -153,6 +153,12 @@ def _find_header(lines: list[str], table: Table, wanted: Sequence[str]) -> _Head
             f"{table.location} has none of the columns {', '.join(dict.fromkeys(wanted))} in its "
             f'first {_HEAD_LINES} lines. Check its header row, and its "separator" and "encoding".'
         )
+    wrapped = "".join(name.partition("\n")[2] for name in header.names)
+    if header.separator in wrapped and not table.multiline:  # records, so no name may be shown
+        raise InputError(
+            f"{table.location} seems to have an unclosed quote in its header. Close or remove the "
+            'quote or, if a name really spans lines, set "multiline: true" for this file.'
+        )
     if any("\ufffd" in name for name in header.names):
         raise InputError(f"{table.location} {_undecodable(table)}")
     named = [name.lower() for name in header.names if name]

@@ -5,7 +5,7 @@ from tests.jobs import IDENTIFIERS, METHOD, REGISTER, SURVEY, write_config, writ
 from tests.platforms.processes import ROOT, drive, finish
 
 SECONDARIES = {
-    "tax": METHOD | {"transfer": ["income"]},
+    "tax": METHOD | {"transfer": ["income"], "decision": {"by": "precision", "threshold": 0.99}},
     "health": METHOD
     | {
         "identifiers": IDENTIFIERS[1:],

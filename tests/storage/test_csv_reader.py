@@ -67,13 +67,15 @@ def test_files_as_people_save_them(spark, tmp_path, content, options):
         ("id,name,Name\n", 'two columns "name"'),
         ("", "is empty"),
         ('"Title\n' + CLEAN, "unclosed quote above its header"),
+        ('id,name,"note\n1,secret,x\n2,"b",y\n3,c,z\n', "unclosed quote in its header"),
+        ('id,"name,note\n1,secret,x\n', "unclosed quote in its header"),
         (CLEAN + 'Total,,"1,200.5"\n', 'looks like totals.*"totals: skip"'),
         ("name,id\nsecret,1\nTOTAL:,\n", "looks like totals"),
         (CLEAN + '9,"' + "secret" * 1_700_000, "over 10,000,000 characters"),
         ("secret" * 1_700_000, "over 10,000,000 characters"),
         (CLEAN + "secret," * 5001, "over 5,000 cells"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_faulty_files_are_refused_by_name_and_without_values(spark, tmp_path, content, words):
     with pytest.raises(InputError, match=words) as caught:
