@@ -76,6 +76,7 @@ def spark_tables(paths: list[str], scratch: Path) -> list:
             "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages "
             "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote",
             "spark.buffer.pageSize": "64m",
+            "spark.memory.offHeap.enabled": "false",
         }
     )
     spark.sparkContext.setCheckpointDir(str(scratch))

@@ -43,8 +43,9 @@ class Blocks:
         left_rows = np.flatnonzero(right_sizes[left_codes])
         left_rows = left_rows[np.argsort(left_codes[left_rows])]
         right_rows = np.flatnonzero(right_sizes[right_codes])
-        self.left = left.take(left_rows)
-        self.right = right.take(right_rows[np.argsort(right_codes[right_rows])])
+        self.left = left.drop_columns("block").take(left_rows)
+        right_rows = right_rows[np.argsort(right_codes[right_rows])]
+        self.right = right.drop_columns(["block", "pass"]).take(right_rows)
         self._starts = (np.cumsum(right_sizes) - right_sizes)[left_codes[left_rows]]
         self._partners = right_sizes[left_codes[left_rows]]
         self._share_key = [

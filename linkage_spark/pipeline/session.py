@@ -47,15 +47,23 @@ _FOR_SPEED = {
     # One machine's shuffle stays in the page cache.
     "spark.shuffle.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
+    # Sorted outside the heap, a shuffle is written once, and the collector never copies it.
+    "spark.shuffle.sort.bypassMergeThreshold": "0",
+    "spark.memory.offHeap.enabled": "true",
     # Small batches and pages fit memory that is already there.
     "spark.sql.execution.arrow.maxBytesPerBatch": str(2 << 20),
     "spark.buffer.pageSize": "4m",
     "spark.buffer.size": str(256 << 10),
     "spark.python.daemon.module": "linkage_spark.pipeline.daemon",
-    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
-    # Keeps NumPy's short-lived arrays from going back to the system, and being paged in again.
-    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+}
+_ENVIRONMENT = {  # of the JVM and the workers
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Keeps short-lived buffers from going back to the system, and being paged in again.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
 }
 
 
@@ -83,7 +91,7 @@ def spark_for(tables: Sequence[Table] = (), output: Output | None = None) -> Ite
 def start_local(extra: dict[str, str]) -> SparkSession:
     """All cores, loopback only, no UI and no logs."""
     _check_java()
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    os.environ.update(_ENVIRONMENT, PYSPARK_PYTHON=sys.executable)
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
@@ -94,6 +102,7 @@ def start_local(extra: dict[str, str]) -> SparkSession:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{heap}m",
+        "spark.memory.offHeap.size": f"{heap // 2}m",
         "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS).format(
             young=min(200 * cores, heap // 3)
         ),
