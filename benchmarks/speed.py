@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -9,6 +10,9 @@ import numpy as np
 from pyarrow import parquet
 
 from benchmarks.harness import Cost, measure, write_job
+
+ENOUGH_SECONDS = 150
+"""A tool that has run this long takes no more turns: the machine's swings have averaged out."""
 
 
 def f1(folder: Path, primary_ids: np.ndarray, secondary_ids: np.ndarray) -> float:
@@ -38,17 +42,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", type=int, nargs="+", help="a side")
     parser.add_argument("--peers", nargs="*", default=["spark", "duckdb"])
-    parser.add_argument("--rounds", type=int, default=1, help="the tools take turns")
+    parser.add_argument("--rounds", type=int, default=3, help="the tools take turns")
     arguments = parser.parse_args()
     print("| Records a side | Tool | Seconds | Range | Times ours | Peak MB | F1 |")
     print("|---" * 7 + "|")
     for records in arguments.records:
         with tempfile.TemporaryDirectory() as scratch:
             config = write_job(Path(scratch), records, records)
-            tools = ["ours", *arguments.peers]
-            rounds = [[run(tool, config) for tool in tools] for _ in range(arguments.rounds)]
-        ours = median(results[0][0].seconds for results in rounds)
-        for tool, results in zip(tools, zip(*rounds, strict=True), strict=True):
+            runs = {tool: [] for tool in ("ours", *arguments.peers)}
+            for _, (tool, results) in product(range(arguments.rounds), runs.items()):
+                if sum(cost.seconds for cost, _ in results) < ENOUGH_SECONDS:
+                    results.append(run(tool, config))
+        ours = median(cost.seconds for cost, _ in runs["ours"])
+        for tool, results in runs.items():
             costs, accuracies = zip(*results, strict=True)
             times, peak = [cost.seconds for cost in costs], Cost(*np.max(costs, axis=0))
             own = f"ours (driver {peak.driver_mb:.0f} MB, worker {peak.worker_mb:.0f} MB)"
